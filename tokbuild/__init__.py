@@ -1,0 +1,1 @@
+"""Build verified, repeatable tokenizers from YAML recipes."""

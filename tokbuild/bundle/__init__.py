@@ -1,0 +1,1 @@
+"""A tokenizer, its checks and its figures to a folder and a lock."""

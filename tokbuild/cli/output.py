@@ -1,0 +1,45 @@
+"""What commands share: their common options, and how results and messages are printed."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from tokbuild.diagnostics import Diagnostic, printable
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+TokenizerName = Annotated[
+    str,
+    typer.Argument(metavar="TOKENIZER", help="A bundle folder, tokenizer file, recipe or Hub id."),
+]
+
+
+def print_json(result: Any) -> None:
+    """Print data, dataclasses and paths to standard output."""
+    typer.echo(json.dumps(result, ensure_ascii=False, indent=2, default=_as_data))
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    colours = {"error": "red", "warning": "yellow", "note": "cyan"}
+    for diagnostic in diagnostics:
+        label, rest = str(diagnostic).split(":", 1)
+        typer.echo(f"{typer.style(label, fg=colours[label], bold=True)}:{rest}\n", err=True)
+
+
+def print_rows(rows: Iterable[Sequence[object]], indent: int = 0) -> None:
+    """Print aligned columns. Cells stay text: no markup, no terminal escapes."""
+    from rich.cells import cell_len
+
+    table = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True))
+        typer.echo((" " * indent + "  ".join(cells)).rstrip())
+
+
+def _as_data(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return str(value)

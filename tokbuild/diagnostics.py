@@ -1,0 +1,123 @@
+"""A problem as data: where it is, what is wrong, and the way out."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, Self
+
+Key = tuple[str | int, ...]
+Severity = Literal["error", "warning", "note"]
+
+_EXCERPT_WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a file. Lines and columns count from 1."""
+
+    path: str
+    line: int | None = None
+    column: int | None = None
+    source_line: str | None = None
+    width: int = 1
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+
+    def excerpt(self) -> list[str]:
+        """The source line with the span underlined, cut to a window around the span."""
+        if self.source_line is None:
+            return []
+        start = (self.column or 1) - 1
+        first = max(0, start - _EXCERPT_WIDTH // 2) if start > _EXCERPT_WIDTH - 20 else 0
+        shown = self.source_line[first : first + _EXCERPT_WIDTH]
+        before, span = shown[: start - first], shown[start - first :][: self.width]
+        gutter = " " * len(str(self.line))
+        underline = " " * _cells(before) + "^" * max(1, _cells(span))
+        return [f"{gutter} |", f"{self.line} | {printable(shown)}", f"{gutter} | {underline}"]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One finding. `key` names the recipe setting at fault, so that a caller can locate it."""
+
+    message: str
+    help: str | None = None
+    key: Key = ()
+    location: Location | None = None
+    severity: Severity = "error"
+
+    def __str__(self) -> str:
+        lines = [f"{self.severity}: {printable(self.message)}"]
+        if self.location:
+            lines += [f"  --> {printable(str(self.location))}", *self.location.excerpt()]
+        elif self.key:
+            lines.append(f"  --> {printable('.'.join(map(str, self.key)))}")
+        if self.help:
+            lines.append(f"help: {printable(self.help)}")
+        return "\n".join(lines)
+
+
+class TokbuildError(Exception):
+    """An expected failure, with every fault that was found."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = list(diagnostics)
+
+    @classmethod
+    def of(
+        cls, message: str, help: str | None = None, key: Key = (), location: Location | None = None
+    ) -> Self:
+        return cls(Diagnostic(message, help, key, location))
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+def nearest(name: str, valid: Iterable[str]) -> str | None:
+    """The valid name that `name` most likely misspells: "normaliser" -> "normalizer"."""
+    by_folded = {candidate.casefold(): candidate for candidate in valid}
+    close = difflib.get_close_matches(name[:100].casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
+def choose_from(name: str, valid: Iterable[str]) -> str:
+    """A `help` line for an unknown name: the nearest valid one, or else all of them."""
+    names = list(valid)
+    if match := nearest(name, names):
+        return f"did you mean `{match}`?"
+    return "use one of " + ", ".join(f"`{candidate}`" for candidate in names)
+
+
+def printable(text: str) -> str:
+    r"""Text that cannot steer a terminal or hide: "a\n\x1b" is shown with those escapes."""
+    if text.isprintable():
+        return text
+    return "".join(char if _is_visible(char) else repr(char)[1:-1] for char in text)
+
+
+@contextmanager
+def library_errors(doing: str, help: str | None = None, key: Key = ()) -> Iterator[None]:
+    """Turn a failure inside another library, a Rust panic included, into a TokbuildError."""
+    try:
+        yield
+    except (TokbuildError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
+        raise
+    except BaseException as error:  # pyo3's PanicException is no Exception
+        reason = " ".join(str(error).split()) or type(error).__name__
+        raise TokbuildError.of(f"{doing}: {reason}", help, key) from error
+
+
+def _is_visible(char: str) -> bool:
+    # The joiners are part of ordinary spelling in Persian, Indic scripts and emoji.
+    return char.isprintable() or char in "\u200c\u200d"
+
+
+def _cells(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in printable(text)
+    )

@@ -1,0 +1,1 @@
+"""Other tools' tokenizer files, to and from the schema."""

@@ -1,0 +1,1 @@
+"""YAML to a recipe, and a recipe to a resolved pipeline."""

@@ -1,0 +1,20 @@
+"""Tokens that are cut out of the text before the model sees it."""
+
+from pydantic import Field
+
+from tokbuild.schema.component import Strict, TokenId
+
+
+class TokenOptions(Strict):
+    """A token, and how it is found in text."""
+
+    content: str = Field(description="The token's text.")
+    single_word: bool = Field(False, description="Match only between word boundaries.")
+    lstrip: bool = Field(False, description="Swallow the white space before it.")
+    rstrip: bool = Field(False, description="Swallow the white space after it.")
+    normalized: bool = Field(False, description="Match after normalizing, not before.")
+
+
+class AddedToken(TokenOptions):
+    id: TokenId
+    special: bool = False

@@ -1,0 +1,104 @@
+"""What all components share: strictness, traits and patterns."""
+
+from enum import Enum, auto
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+Character = Annotated[str, Field(min_length=1, max_length=1)]
+Text = Annotated[str, Field(min_length=1)]
+TokenId = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Strict(BaseModel):
+    """Immutable data that refuses unknown keys and converts no types."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, defer_build=True, allow_inf_nan=False
+    )
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed. They are not validated."""
+        return self.model_copy(update=changes)
+
+    def spells_out(self, field: str) -> bool:
+        """Whether the field was given, rather than left to its default."""
+        return field in self.model_fields_set
+
+
+class Trait(Enum):
+    """What a step does to text. Rules that span steps are written over these."""
+
+    REMOVES_SPACE = auto()
+    REMOVES_TEXT = auto()
+    RESPELLS_BYTES = auto()
+    RESPELLS_SPACE = auto()
+    ADDS_PREFIX = auto()
+    CHANGES_CASE = auto()
+    DECOMPOSES = auto()
+    COMPOSES = auto()
+    NEEDS_DECOMPOSED = auto()
+    ADDS_TOKENS = auto()
+
+
+class Component(Strict):
+    """One step of a pipeline, tagged by `type` as in tokenizer.json."""
+
+    type: str
+    fixed_traits: ClassVar[frozenset[Trait]] = frozenset()
+
+    @property
+    def traits(self) -> frozenset[Trait]:
+        return self.fixed_traits
+
+    @property
+    def loss(self) -> str | None:
+        """What this step does that decoding cannot undo."""
+        return None
+
+    def steps(self) -> list["Component"]:
+        """This step, or the steps of a Sequence at any depth."""
+        return [self]
+
+
+def steps_of(component: Component | None) -> list[Component]:
+    return component.steps() if component else []
+
+
+def traits_if(**conditions: object) -> frozenset[Trait]:
+    return frozenset(Trait[name] for name, holds in conditions.items() if holds)
+
+
+def listed(item: Any) -> BeforeValidator:
+    """Let one item stand for a list of it."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | list[item],
+    )
+
+
+class RegexPattern(Strict):
+    Regex: str = Field(description="A regular expression in Oniguruma's syntax.")
+
+
+class StringPattern(Strict):
+    String: str = Field(description="Text that is matched as it stands.")
+
+
+def pattern_kind(value: Any) -> str | None:
+    keys = type(value).model_fields if isinstance(value, Strict) else value
+    return f"{next(iter(keys))}Pattern" if isinstance(keys, dict) and keys else None
+
+
+Pattern = Annotated[
+    Annotated[RegexPattern, Tag("RegexPattern")] | Annotated[StringPattern, Tag("StringPattern")],
+    Discriminator(
+        pattern_kind,
+        custom_error_type="pattern_kind",
+        custom_error_message="a pattern is `{Regex: ...}` or `{String: ...}`",
+    ),
+]
+
+
+def pattern_text(pattern: RegexPattern | StringPattern) -> str:
+    return pattern.Regex if isinstance(pattern, RegexPattern) else pattern.String

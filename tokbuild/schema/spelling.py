@@ -1,0 +1,93 @@
+"""Tokens as the text that they stand for: `ĠÎµÎ¯Î½Î±Î¹` is " είναι"."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from tokbuild.schema.component import Component, Trait
+from tokbuild.schema.models import BYTE_TOKENS, affixes_of, falls_back_to_bytes
+from tokbuild.schema.normalizers import Replace
+from tokbuild.schema.pre_tokenizers import Metaspace
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_SELF_SPELLED = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_MOVED = [byte for byte in range(256) if byte not in _SELF_SPELLED]
+
+# The character that stands for each byte under ByteLevel, indexed by the byte.
+BYTE_CHARACTERS = "".join(
+    chr(0x100 + _MOVED.index(byte) if byte in _MOVED else byte) for byte in range(256)
+)
+_STAND_INS = frozenset(BYTE_CHARACTERS)
+_TO_LATIN_1 = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
+_BYTE_OF_TOKEN = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
+_ESCAPED_BYTES = {0xDC00 + byte: BYTE_TOKENS[byte] for byte in range(0x80, 0x100)}
+
+
+def spell_bytes(data: bytes) -> str:
+    """Bytes as ByteLevel spells them: b" a" -> "Ġa"."""
+    return data.decode("latin-1").translate(BYTE_CHARACTERS)
+
+
+def unspell_bytes(token: str) -> bytes:
+    """The reverse of `spell_bytes`. As in the decoder, any other token is its own text."""
+    if _STAND_INS.issuperset(token):
+        return token.translate(_TO_LATIN_1).encode("latin-1")
+    return token.encode()
+
+
+def show_bytes(data: bytes) -> str:
+    r"""Bytes as text, naming those that are only part of a character: b"a\xce" -> "a<0xCE>"."""
+    return data.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
+
+
+def space_marker(steps: list[Component]) -> str | None:
+    """The character that these steps write for a space, ByteLevel's aside."""
+    for step in steps:
+        if isinstance(step, Metaspace):
+            return step.replacement
+        if isinstance(step, Replace) and step.space_marker:
+            return step.space_marker
+    return None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How one tokenizer writes text in its vocabulary."""
+
+    byte_level: bool = False
+    byte_fallback: bool = False
+    marker: str | None = None
+    prefix: str = ""
+    suffix: str = ""
+    added: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, file: TokenizerFile) -> Self:
+        return cls(
+            file.has(Trait.RESPELLS_BYTES),
+            falls_back_to_bytes(file.model),
+            space_marker(file.text_steps),
+            *affixes_of(file.model),
+            frozenset(token.content for token in file.added_tokens),
+        )
+
+    def to_bytes(self, token: str) -> bytes:
+        """The bytes that a token stands for. Affixes, such as `##`, stay."""
+        if token in self.added:
+            return token.encode()
+        if self.byte_fallback and token in _BYTE_OF_TOKEN:
+            return _BYTE_OF_TOKEN[token]
+        if self.byte_level:
+            return unspell_bytes(token)
+        return (token.replace(self.marker, " ") if self.marker else token).encode()
+
+    def readable(self, token: str) -> str:
+        """The token as people are shown it, and as they type it in a recipe."""
+        return show_bytes(self.to_bytes(token))
+
+    def spell(self, text: str) -> str:
+        """The vocabulary's spelling of a readable token: " a" -> "Ġa" or "▁a"."""
+        if self.byte_level:
+            parts = re.split("(<0x[89A-F][0-9A-F]>)", text)
+            return spell_bytes(b"".join(_BYTE_OF_TOKEN.get(p) or p.encode() for p in parts))
+        return text.replace(" ", self.marker) if self.marker else text

@@ -1,0 +1,96 @@
+"""tokenizer.json as a whole: reading it, writing it, and handing it to the library."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import Field
+from tokenizers import Tokenizer
+
+from tokbuild.diagnostics import library_errors
+from tokbuild.schema.added_tokens import AddedToken
+from tokbuild.schema.component import Component, Strict, Trait, steps_of
+from tokbuild.schema.decoders import Decoder
+from tokbuild.schema.lengths import Padding, Truncation
+from tokbuild.schema.models import BPE, Model, Unigram, ids_of
+from tokbuild.schema.normalizers import Normalizer
+from tokbuild.schema.post_processors import PostProcessor, with_ids
+from tokbuild.schema.pre_tokenizers import PreTokenizer
+
+_quote = json.encoder.encode_basestring
+
+
+class TokenizerFile(Strict):
+    """Format 1.0 in today's spelling. With an empty vocabulary it is an untrained pipeline."""
+
+    version: Literal["1.0"] = "1.0"
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    added_tokens: list[AddedToken] = Field(default_factory=list)
+    normalizer: Normalizer | None = None
+    pre_tokenizer: PreTokenizer | None = None
+    post_processor: PostProcessor | None = None
+    decoder: Decoder | None = None
+    model: Model
+
+    @property
+    def text_steps(self) -> list[Component]:
+        """All that happens to text before the model: normalizers, then pre-tokenizers."""
+        return steps_of(self.normalizer) + steps_of(self.pre_tokenizer)
+
+    def has(self, trait: Trait) -> bool:
+        return any(trait in step.traits for step in self.text_steps)
+
+    def token_ids(self) -> dict[str, int]:
+        """Token to id, added tokens included."""
+        return ids_of(self.model) | {token.content: token.id for token in self.added_tokens}
+
+    def with_model(self, model: Model) -> "TokenizerFile":
+        """Take another vocabulary, and look up every id that the file repeats.
+
+        Added tokens that the model lacks follow it in order, as the library numbers them.
+        """
+        ids = dict(ids_of(model))
+        for token in self.added_tokens:
+            ids.setdefault(token.content, len(ids))
+        padding = self.padding
+        return self.replace(
+            model=model,
+            added_tokens=[token.replace(id=ids[token.content]) for token in self.added_tokens],
+            post_processor=self.post_processor and with_ids(self.post_processor, ids),
+            padding=padding and padding.replace(pad_id=ids[padding.pad_token]),
+        )
+
+    def pipeline(self) -> dict[str, Any]:
+        """Everything but the vocabulary and the merges, as JSON data."""
+        return self.model_dump(mode="json", exclude={"model": {"vocab", "merges"}})
+
+    def to_json(self) -> str:
+        """The file's text, one token and one merge a line."""
+        model = self.model
+        if isinstance(model, Unigram):
+            pieces = [f"[{_quote(piece)}, {score!r}]" for piece, score in model.vocab]
+            tables = _table("vocab", "[]", pieces)
+        else:
+            by_id = sorted(model.vocab, key=model.vocab.__getitem__)
+            tables = _table("vocab", "{}", [f"{_quote(t)}: {model.vocab[t]}" for t in by_id])
+        if isinstance(model, BPE):
+            pairs = [f"[{_quote(left)}, {_quote(right)}]" for left, right in model.merges]
+            tables += _table("merges", "[]", pairs)
+        closing = "\n  }\n}"  # of `model`, which is the last key, and of the file
+        head = json.dumps(self.pipeline(), ensure_ascii=False, indent=2).removesuffix(closing)
+        return f"{head}{tables}{closing}\n"
+
+    def runtime(self) -> Tokenizer:
+        """A fresh library tokenizer, exactly as the file describes it."""
+        with library_errors("the tokenizers library cannot load this tokenizer"):
+            return Tokenizer.from_str(self.to_json())
+
+    def plain_runtime(self) -> Tokenizer:
+        """A library tokenizer fit for measuring: no truncation, padding or dropout."""
+        model = self.model.replace(dropout=None) if isinstance(self.model, BPE) else self.model
+        return self.replace(truncation=None, padding=None, model=model).runtime()
+
+
+def _table(key: str, brackets: str, rows: list[str]) -> str:
+    body = "\n      " + ",\n      ".join(rows) + "\n    " if rows else ""
+    return f',\n    "{key}": {brackets[0]}{body}{brackets[1]}'

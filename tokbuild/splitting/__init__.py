@@ -1,0 +1,1 @@
+"""Word boundaries: pattern presets, automata, lexicons and pre-split words."""

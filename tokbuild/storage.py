@@ -1,0 +1,164 @@
+"""Files and folders that appear whole or not at all, whenever the process dies."""
+
+import ctypes
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tokbuild.diagnostics import Location, TokbuildError
+
+MANIFEST = ".tokbuild.json"
+
+
+def cache_folder() -> Path:
+    """Where counts and other derived data are kept. It may not exist yet."""
+    import platformdirs
+
+    return Path(os.environ.get("TOKBUILD_CACHE") or platformdirs.user_cache_dir("tokbuild"))
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path, limit: int = 512 << 20) -> str:
+    """A UTF-8 file of at most `limit` bytes, without its BOM and with LF line endings."""
+    where = Location(str(path))
+    with disk_errors("read", path):
+        if not path.is_file():
+            missing = "is not a regular file" if path.exists() else "does not exist"
+            raise TokbuildError.of(f"`{path}` {missing}", "check the path", location=where)
+        if path.stat().st_size > limit:
+            message = f"`{path.name}` is larger than the limit of {limit >> 20} MB"
+            raise TokbuildError.of(message, "check that this is the right file", location=where)
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            where = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
+            message = f"`{path.name}` is not UTF-8 text"
+            raise TokbuildError.of(message, "save it as UTF-8", location=where) from error
+
+
+@contextmanager
+def disk_errors(verb: str, path: Path) -> Iterator[None]:
+    """Report a full disk or a missing permission as an expected failure."""
+    try:
+        yield
+    except OSError as error:
+        raise TokbuildError.of(
+            f"cannot {verb} `{path}`: {error.strerror or error}",
+            "check the path, its permissions and the free space on the disk",
+        ) from error
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace one file in a single step. A link at `path` is replaced, not followed."""
+    aside = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    with disk_errors("write", path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            aside.write_bytes(content.encode() if isinstance(content, str) else content)
+            _flush(aside)
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(target: Path, write: Callable[[Path], object]) -> Iterator[Path]:
+    """Fill a folder aside with `write`, yield it for checking, then put it in `target`'s place.
+
+    Whatever else the user keeps in `target` is carried over, and is there during the check.
+    """
+    from filelock import FileLock
+
+    with disk_errors("write", target):
+        if target.is_symlink() or (target.exists() and not target.is_dir()):
+            message = f"`{target}` is a link or a file, not a folder"
+            raise TokbuildError.of(message, "move it away, or choose another output folder")
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged, retired = (target.with_name(f".{target.name}.{end}") for end in ("new", "old"))
+        with FileLock(target.with_name(f".{target.name}.lock")):
+            _recover(target, staged, retired)
+            try:
+                staged.mkdir()
+                write(staged)
+                _seal(staged)
+                _carry_over(target, staged)
+                yield staged
+                _carry_over(target, staged)
+                _publish(staged, target, retired)
+            finally:
+                _recover(target, staged, retired)
+
+
+def written_files(folder: Path) -> dict[str, str]:
+    """Name and SHA-256 of each file that `whole_folder` wrote there; empty if it wrote none."""
+    with suppress(OSError, ValueError):
+        listed = json.loads((folder / MANIFEST).read_bytes())
+        if isinstance(listed, dict):
+            return listed
+    return {}
+
+
+def _seal(staged: Path) -> None:
+    files = sorted(path for path in staged.rglob("*") if path.is_file())
+    digests = {path.relative_to(staged).as_posix(): file_digest(path) for path in files}
+    (staged / MANIFEST).write_text(json.dumps(digests, indent=2) + "\n")
+    for path in [*files, staged / MANIFEST]:
+        _flush(path)
+
+
+def _carry_over(target: Path, staged: Path) -> None:
+    ours_before, ours_now = {MANIFEST, *written_files(target)}, written_files(staged)
+    for path in sorted(target.rglob("*")):
+        name = path.relative_to(target).as_posix()
+        if name in ours_before or (name not in ours_now and os.path.lexists(staged / name)):
+            continue
+        if name in ours_now:
+            raise TokbuildError.of(
+                f"`{path}` was not written by tokbuild, and would be overwritten",
+                "move it away, or choose another output folder",
+            )
+        if path.is_dir() and not path.is_symlink():
+            (staged / name).mkdir()
+            continue
+        try:
+            os.link(path, staged / name, follow_symlinks=False)
+        except OSError:  # not every file system has hard links
+            shutil.copy2(path, staged / name, follow_symlinks=False)
+
+
+def _publish(staged: Path, target: Path, retired: Path) -> None:
+    if target.exists():
+        if _exchange(staged, target):
+            return
+        target.rename(retired)
+    staged.rename(target)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    at_cwd, exchange = -100, 2
+    return swap is not None and swap(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0
+
+
+def _recover(target: Path, staged: Path, retired: Path) -> None:
+    """Put back a folder that was moved aside and never replaced, and clear what is left over."""
+    if retired.exists() and not target.exists():
+        retired.rename(target)
+    for leftover in (staged, retired):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

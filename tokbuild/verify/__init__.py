@@ -1,0 +1,1 @@
+"""Tokenizer files to checks and figures."""
