@@ -1,0 +1,119 @@
+"""Figures for how well a tokenizer fits a text. They are rounded, so that a lock can hold them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from tokbuild.diagnostics import library_errors
+from tokbuild.schema.models import BYTE_TOKENS
+from tokbuild.schema.spelling import Spelling
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.scripts import UNSPACED, script_of
+
+Document = str | list[str]  # a text, or its words
+
+# The order that predicted translation quality best in Zouhar et al., "Tokenization and the
+# Noiseless Channel" (2023).
+RENYI_ORDER = 2.5
+_LONGEST_MEAN_WORD = 20  # characters; beyond this it is DNA, SMILES or the like
+_MOST_UNSPACED = 0.2  # of all visible characters
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Measured without the template's tokens. Rates are shares of all tokens, from 0 to 1."""
+
+    documents: int
+    bytes: int
+    words: int | None  # None where white space does not delimit words
+    tokens: int
+    bytes_per_token: float
+    tokens_per_word: float | None
+    unknown_rate: float
+    byte_fallback_rate: float  # `<0xCE>` tokens; under ByteLevel, those with part of a character
+    vocabulary_use: float  # the share of the vocabulary that occurs
+    renyi_efficiency: float  # 1 if every token of the vocabulary is equally frequent
+
+
+class Meter:
+    """A tokenizer, loaded once to encode and measure several texts."""
+
+    def __init__(self, file: TokenizerFile) -> None:
+        self.file = file
+        self.spelling = Spelling.of(file)
+        self.runtime = file.plain_runtime()
+
+    def encode(self, documents: Sequence[Document]) -> list[list[int]]:
+        """The ids of each document, without the template's tokens."""
+        as_words = [[document] if isinstance(document, str) else document for document in documents]
+        with library_errors("the tokenizer cannot encode the text", "run `tokbuild verify` on it"):
+            encodings = self.runtime.encode_batch_fast(
+                as_words, is_pretokenized=True, add_special_tokens=False
+            )
+        return [encoding.ids for encoding in encodings]
+
+    def readable(self, ids: Sequence[int]) -> list[str]:
+        return [self.spelling.readable(self.runtime.id_to_token(id_)) for id_ in ids]
+
+    def figures(self, documents: Sequence[Document], ids: Sequence[list[int]]) -> Figures:
+        """The figures of `documents`, which encode to `ids`."""
+        by_id = Counter(chain.from_iterable(ids))
+        counts = {self.runtime.id_to_token(id_): count for id_, count in by_id.items()}
+        tokens, words = by_id.total(), count_words(documents)
+        size = sum(len(text_of(document).encode()) for document in documents)
+        vocab_size = self.runtime.get_vocab_size()
+        return Figures(
+            documents=len(documents),
+            bytes=size,
+            words=words,
+            tokens=tokens,
+            bytes_per_token=ratio(size, tokens),
+            tokens_per_word=ratio(tokens, words) if words else None,
+            unknown_rate=ratio(counts.get(self.file.model.unk_token, 0), tokens, 6),
+            byte_fallback_rate=ratio(
+                sum(count for token, count in counts.items() if self._is_bytes(token)), tokens, 6
+            ),
+            vocabulary_use=ratio(len(counts), vocab_size),
+            renyi_efficiency=_renyi_efficiency(list(counts.values()), vocab_size),
+        )
+
+    def _is_bytes(self, token: str) -> bool:
+        if self.spelling.byte_level:
+            data = self.spelling.to_bytes(token)
+            return data.decode(errors="ignore").encode() != data
+        return self.spelling.byte_fallback and token.startswith("<0x") and token in BYTE_TOKENS
+
+
+def measure(file: TokenizerFile, documents: Sequence[Document]) -> Figures:
+    meter = Meter(file)
+    return meter.figures(documents, meter.encode(documents))
+
+
+def text_of(document: Document) -> str:
+    return document if isinstance(document, str) else "".join(document)
+
+
+def count_words(documents: Sequence[Document]) -> int | None:
+    """The given words and those between white space, or None if the latter are no words."""
+    given = sum(len(document) for document in documents if not isinstance(document, str))
+    words = " ".join(document for document in documents if isinstance(document, str)).split()
+    visible = "".join(words)
+    characters = Counter("" if visible.isascii() else visible)
+    unspaced = sum(count for char, count in characters.items() if script_of(char) in UNSPACED)
+    if unspaced > _MOST_UNSPACED * len(visible) or len(visible) > _LONGEST_MEAN_WORD * len(words):
+        return None
+    return given + len(words)
+
+
+def ratio(part: float, whole: float, digits: int = 4) -> float:
+    return round(part / whole, digits) if whole else 0.0
+
+
+def _renyi_efficiency(counts: list[int], vocab_size: int) -> float:
+    if len(counts) < 2:
+        return 0.0
+    total = sum(counts)
+    power_sum = math.fsum((count / total) ** RENYI_ORDER for count in counts)
+    return ratio(math.log(power_sum) / (1 - RENYI_ORDER), math.log(vocab_size))
