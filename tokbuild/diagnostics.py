@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 Key = tuple[str | int, ...]
@@ -75,6 +75,21 @@ class TokbuildError(Exception):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics))
+
+
+@contextmanager
+def collecting(found: list[Diagnostic], under: Key = ()) -> Iterator[None]:
+    """Add a failure's faults to `found` and go on, so that one run reports them all."""
+    try:
+        yield
+    except TokbuildError as error:
+        found += [replace(fault, key=under + fault.key) for fault in error.diagnostics]
+
+
+def refuse(faults: Iterable[Diagnostic]) -> None:
+    """Raise if any of the findings is an error."""
+    if errors := [fault for fault in faults if fault.severity == "error"]:
+        raise TokbuildError(*errors)
 
 
 def nearest(name: str, valid: Iterable[str]) -> str | None:

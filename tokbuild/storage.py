@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tokbuild.diagnostics import Location, TokbuildError
+from tokbuild.diagnostics import Key, Location, TokbuildError
 
 MANIFEST = ".tokbuild.json"
 
@@ -43,6 +43,26 @@ def read_text(path: Path, limit: int = 512 << 20) -> str:
             where = Location(str(path), error.object.count(b"\n", 0, error.start) + 1)
             message = f"`{path.name}` is not UTF-8 text"
             raise TokbuildError.of(message, "save it as UTF-8", location=where) from error
+
+
+def project_file(root: Path, name: str, key: Key = ()) -> Path:
+    """A file whose content goes into a bundle, and so must not come from outside the project.
+
+    The project is the git repository around `root`, or else `root` itself.
+    """
+    folder = root.resolve()
+    project = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+    path = root / name
+    if "\0" in name or not os.path.isfile(path):
+        raise TokbuildError.of(f"there is no file `{name}`", "paths are relative to the recipe", key)
+    real = path.resolve()
+    if not real.is_relative_to(project) or ".git" in real.relative_to(project).parts:
+        raise TokbuildError.of(
+            f"`{name}` lies outside the project, and its content would go into the bundle",
+            "copy it into the recipe's git repository, or beside the recipe",
+            key,
+        )
+    return path
 
 
 @contextmanager
