@@ -1,0 +1,175 @@
+"""Encode text that is already split into words, with a space only where a word has one.
+
+The library treats each word as a text of its own, so whatever a pipeline does to the start of a
+text happens to every word. The work is done by a twin of the caller's tokenizer that lacks those
+steps and shares its vocabulary.
+"""
+
+import threading
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from tokenizers import Tokenizer, models
+
+from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.schema import normalizers, post_processors, pre_tokenizers
+from tokbuild.schema.component import Component, RegexPattern, Trait, steps_of
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+if TYPE_CHECKING:
+    from transformers import BatchEncoding
+
+# Reading more than this on each call would cost as much as encoding a sentence.
+_CHEAP_STATE_BYTES = 10_000
+_CHEAP_ADDED_TOKENS = 64
+_PROBE = " Á²,\t字 "
+
+
+def encode_words(
+    tokenizer: Any, words: Iterable[str] | Iterable[Iterable[str]], **options: Any
+) -> "BatchEncoding":
+    """Encode one list of words, or a batch of such lists. No token crosses a word boundary.
+
+    `["Hello", ",", " world"]` decodes to `Hello, world`. `tokenizer` is a fast tokenizer of
+    transformers or a `tokenizers.Tokenizer`, and is not changed. `options` are those of a call
+    to a tokenizer, such as `padding`, `truncation`, `text_pair` and `return_tensors`.
+    """
+    if isinstance(words, str | bytes | dict):
+        message = f"`words` is of type {type(words).__name__}, not a list of words"
+        raise TokbuildError.of(message, "pass a list of strings, or a list of such lists")
+    is_bare = isinstance(tokenizer, Tokenizer)
+    backend = tokenizer if is_bare else getattr(tokenizer, "backend_tokenizer", None)
+    if not isinstance(backend, Tokenizer):
+        raise TokbuildError.of(
+            f"`{type(tokenizer).__name__}` is not a fast tokenizer, so it cannot track words",
+            "pass what `tokbuild.load`, `tokbuild.train` or `AutoTokenizer.from_pretrained` returns",
+        )
+    twin = _local.twins.get(backend)
+    if twin is None or twin.is_stale(backend):
+        twin = _local.twins[backend] = _Twin(backend)
+    twin.runtime.model = backend.model  # a reference, not a copy
+
+    # The wrapper's own settings are read afresh, and what a call sets lands on the twin.
+    wrapper = twin.wrapper_for(backend) if is_bare else tokenizer
+    view = object.__new__(type(wrapper))
+    vars(view).update(vars(wrapper), _tokenizer=twin.runtime)
+    return view(_as_lists(words), **options | {"is_split_into_words": True})
+
+
+def for_split_words(file: TokenizerFile) -> TokenizerFile:
+    """The same tokenizer without the steps that add or drop a space at the edge of a word."""
+    spells_spaces = file.has(Trait.RESPELLS_SPACE)
+    unwanted = (normalizers.Prepend, normalizers.Strip) if spells_spaces else normalizers.Prepend
+    rewrites = [step for step in steps_of(file.normalizer) if not isinstance(step, unwanted)]
+    cuts = [_without_prefix(step) for step in steps_of(file.pre_tokenizer)]
+    if spells_spaces and any(isinstance(step, pre_tokenizers.SpaceSplit) for step in cuts):
+        # T5 drops all white space and marks every piece; here each space becomes the mark.
+        rewrites.append(normalizers.Replace(pattern=RegexPattern(Regex=r"[^\S ]"), content=" "))
+        cuts = [kept for step in cuts for kept in _keeping_spaces(step)]
+    finishes = [_without_prefix(step) for step in steps_of(file.post_processor)]
+    return file.replace(
+        normalizer=_joined(normalizers.Sequence, "normalizers", rewrites),
+        pre_tokenizer=_joined(pre_tokenizers.Sequence, "pretokenizers", cuts),
+        post_processor=_joined(post_processors.Sequence, "processors", finishes),
+    )
+
+
+def _without_prefix(step: Component) -> Component:
+    if isinstance(step, pre_tokenizers.Metaspace):
+        return step.replace(prepend_scheme="never")
+    if isinstance(step, pre_tokenizers.ByteLevel | post_processors.RobertaProcessing):
+        return step.replace(add_prefix_space=False)
+    return step
+
+
+def _keeping_spaces(step: Component) -> Iterator[Component]:
+    if isinstance(step, pre_tokenizers.Metaspace):
+        yield step.replace(split=True)
+    elif not isinstance(step, pre_tokenizers.SpaceSplit):
+        yield step
+    elif step.type == "Whitespace":
+        yield pre_tokenizers.Split(pattern=RegexPattern(Regex=r" ?\w+| ?[^\w ]+"))
+    elif step.type == "BertPreTokenizer":
+        yield pre_tokenizers.Split(pattern=RegexPattern(Regex=r" ?[\p{P}!-/:-@\[-`{-~]"))
+
+
+def _joined(sequence: type[Component], field: str, steps: list[Component]) -> Component | None:
+    return sequence.model_validate({field: steps}) if len(steps) > 1 else next(iter(steps), None)
+
+
+def _as_lists(words: Iterable[Any]) -> list[Any]:
+    """Plain lists for the wrapper, which takes no arrays, columns or generators."""
+    items = list(words)
+    if items and isinstance(items[0], Iterable) and not isinstance(items[0], str | list | tuple):
+        return [list(sentence) for sentence in items]
+    return items
+
+
+class _Twin:
+    """A tokenizer for split words, and what the original looked like when it was made."""
+
+    def __init__(self, original: Tokenizer) -> None:
+        pipeline = Tokenizer(models.BPE())
+        pipeline.normalizer = original.normalizer
+        pipeline.pre_tokenizer = original.pre_tokenizer
+        pipeline.post_processor = original.post_processor
+        with library_errors(
+            "cannot read this tokenizer's pipeline",
+            "take out any step written in Python, and pass the words that it would make",
+        ):
+            file = TokenizerFile.model_validate_json(pipeline.to_str())
+        self.runtime = for_split_words(file).runtime()
+        self.runtime.model = original.model
+        added = original.get_added_tokens_decoder()
+        self.runtime.add_tokens([added[token_id] for token_id in sorted(added)])
+
+        self._few_added = len(added) <= _CHEAP_ADDED_TOKENS
+        self._small_normalizer = len(_state(original.normalizer)) <= _CHEAP_STATE_BYTES
+        self._small_splitter = len(_state(original.pre_tokenizer)) <= _CHEAP_STATE_BYTES
+        self._made_from = self._summary(original)
+        self._wrapper: Any = None
+
+    def is_stale(self, original: Tokenizer) -> bool:
+        return self._summary(original) != self._made_from
+
+    def wrapper_for(self, bare: Tokenizer) -> Any:
+        """A wrapper with no vocabulary of its own, which pads as the bare tokenizer would."""
+        if self._wrapper is None:
+            from transformers import PreTrainedTokenizerFast
+
+            self._wrapper = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()))
+        padding = bare.padding or {}
+        self._wrapper.pad_token = padding.get("pad_token")
+        self._wrapper.padding_side = padding.get("direction", "right")
+        self._wrapper.split_special_tokens = bare.encode_special_tokens
+        return self._wrapper
+
+    def _summary(self, original: Tokenizer) -> tuple[object, ...]:
+        """Small parts in full; a large table by what it does to a sample, or by its size."""
+        normalizer, splitter = original.normalizer, original.pre_tokenizer
+        return (
+            original.get_vocab_size(),
+            self._few_added and original.get_added_tokens_decoder(),
+            _state(normalizer)
+            if self._small_normalizer or normalizer is None
+            else normalizer.normalize_str(_PROBE),
+            _state(splitter)
+            if self._small_splitter or splitter is None
+            else splitter.pre_tokenize_str(_PROBE),
+            _state(original.post_processor),
+        )
+
+
+def _state(component: Any) -> bytes:
+    return b"" if component is None else bytes(component.__getstate__())
+
+
+class _PerThread(threading.local):
+    """A call sets padding and truncation on its twin, so threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.twins: WeakKeyDictionary[Tokenizer, _Twin] = WeakKeyDictionary()
+
+
+_local = _PerThread()
