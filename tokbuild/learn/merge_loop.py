@@ -1,0 +1,130 @@
+"""The one merge loop, which BPE, WordPiece and `extend` share. See docs/learning.md."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tokbuild import progress
+from tokbuild.learn import merge_kernels as kernels
+from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout
+from tokbuild.learn.pairs import PAIR, RANKED, Records, rank_all, table_of
+
+_REPORT_EVERY = 256
+
+
+def learn_merges(
+    layout: Layout,
+    tokens: list[str],
+    size: int,
+    join: Callable[[str, str], str | None],
+    min_count: int = 1,
+) -> list[tuple[str, str]]:
+    """Merge the commonest pair until `tokens`, which lists spellings by id, has grown to `size`.
+
+    `join(left, right)` spells the product, or returns None to rule the pair out. A product that is
+    in `tokens` keeps its id. The loop stops early if no pair counts `min_count`.
+    """
+    wanted = size - len(tokens)
+    if wanted <= 0:
+        return []
+    ids = {token: number for number, token in enumerate(tokens)}
+    merges: dict[tuple[str, str], None] = {}
+    with progress.stage("Merging", wanted, "tokens") as advance:
+        pairs = _Pairs(layout, size, max(1, min_count))
+        while len(tokens) < size and (key := pairs.best()):
+            left, right = tokens[(key >> 32) - 1], tokens[(key & 0xFFFFFFFF) - 1]
+            product = join(left, right)
+            if product is None:
+                pairs.merge(GAP)
+                continue
+            merges[left, right] = None
+            if product in ids:
+                pairs.merge_into_old(ids[product] + 1)
+                continue
+            ids[product] = len(tokens)
+            tokens.append(product)
+            pairs.merge(len(tokens))
+            if (size - len(tokens)) % _REPORT_EVERY == 0:
+                advance(_REPORT_EVERY if len(merges) >= _REPORT_EVERY else len(merges))
+    return list(merges)
+
+
+class _Pairs:
+    """Owns the kernels' memory.
+
+    Most pairs are too rare ever to be merged, so only those at or above a floor are tracked. If
+    they run out, the floor is lowered and all pairs are counted afresh: it changes no result.
+    """
+
+    def __init__(self, layout: Layout, size: int, min_count: int) -> None:
+        self._layout, self._min_count = layout, min_count
+        # A merge makes at most two pairs for each symbol, and it makes at most one symbol.
+        self._sides = 2 * (size + 1)
+        self._scratch = kernels.Scratch(
+            np.zeros(self._sides, kernels.TALLY),
+            np.empty(self._sides + 1, np.uint32),
+            np.empty((0, 2), np.uint32),
+        )
+        # On prose, code and sequences, the last merge counts several times this.
+        self._floor = max(min_count, (int(layout.weights.sum()) << BLOCK_BITS) // (size * 256))
+        self._count_afresh()
+
+    def best(self) -> int:
+        """The key of the commonest pair, or 0."""
+        while not self._key and self._floor > self._min_count:
+            self._floor = max(self._min_count, self._floor // 8)
+            self._count_afresh()
+        return self._key
+
+    def merge(self, product: int) -> None:
+        self._key, size, has_room = kernels.merge_best(
+            self._layout, self._index, self._scratch, product
+        )
+        if not has_room:
+            self._make_room(size)
+
+    def merge_into_old(self, product: int) -> None:
+        """The kernel takes the product's pairs for new. If it had some before, count again."""
+        keys = self._index.table["key"]
+        had_pairs = product in self._layout.cells or product in keys >> 32
+        had_pairs = had_pairs or product in keys & 0xFFFFFFFF
+        self.merge(product)
+        if had_pairs:
+            self._count_afresh()
+
+    def _count_afresh(self) -> None:
+        cells = self._layout.cells
+        pairs, at = np.zeros(0, PAIR), 0
+        while at < len(cells) - 1:
+            room = max(2 * len(pairs), min(len(cells), 2**15 - 1))
+            table = table_of(pairs, room)
+            at = kernels.count_pairs(self._layout, table, at, room)
+            pairs = table[table["key"] != 0]
+        pairs = pairs[pairs["count"] >= self._floor]
+        sizes = pairs["size"].copy()
+        pairs["start"], pairs["size"] = np.cumsum(sizes) - sizes, 0
+        used, largest = int(sizes.sum()), int(sizes.max(initial=0))
+        self._index_pairs(
+            pairs, np.empty(used * 3 // 2 + 2 * largest + 1, np.uint32), used, largest
+        )
+        kernels.list_places(cells, self._index)
+
+    def _make_room(self, size: int) -> None:
+        """Drop what has been merged or has become rare, before a merge at `size` places."""
+        table, _, places, _ = self._index
+        pairs = table[table["count"] >= self._floor]
+        pairs = pairs[np.argsort(pairs["start"])]
+        used = kernels.pack_places(pairs, places)
+        if used * 9 // 8 + 2 * size >= len(places):
+            places = np.resize(places, used * 5 // 4 + 2 * size + 1)
+        self._index_pairs(pairs, places, used, size)
+
+    def _index_pairs(self, pairs: Records, places: np.ndarray, used: int, size: int) -> None:
+        table = table_of(pairs, len(pairs) // 2 + self._sides)
+        heap = np.zeros(len(table) // 2, RANKED)
+        rank_all(pairs, heap)
+        usage = np.array([(used, len(pairs), len(pairs), self._floor)], kernels.USAGE)
+        self._index = kernels.Index(table, heap, places, usage)
+        self._key = int(heap[0]["key"])
+        if len(self._scratch.made) < 2 * size:
+            self._scratch = self._scratch._replace(made=np.empty((2 * size, 2), np.uint32))

@@ -1,0 +1,110 @@
+"""Word counts -> a model with a vocabulary of exactly the size asked for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.learn.alphabet import choose_alphabet
+from tokbuild.learn.bpe import add_alphabet, joiner
+from tokbuild.learn.layout import Sequences, lay_out
+from tokbuild.learn.merge_loop import learn_merges
+from tokbuild.learn.wordlevel import commonest_words
+from tokbuild.recipe.training import Trainer
+from tokbuild.schema.models import (
+    BPE,
+    BYTE_TOKENS,
+    AnyModel,
+    Unigram,
+    WordLevel,
+    WordPiece,
+    falls_back_to_bytes,
+)
+
+_SIZE_KEY = ("trainer", "vocab_size")
+
+
+def learn_model(
+    words: WordCounts,
+    model: AnyModel,
+    trainer: Trainer,
+    set_aside: Sequence[str],
+    *,
+    threads: int = 1,
+) -> AnyModel:
+    """Fill `model`'s empty vocabulary, with ids from 0.
+
+    The tokens `set_aside` count toward the size, but are left out and are never learned.
+    """
+    reserved = frozenset(set_aside)
+    if isinstance(model, WordLevel):
+        learned: AnyModel = _learn_words(words, model, trainer, reserved)
+    else:
+        learned = _learn_subwords(words, model, trainer, reserved, threads)
+    reached = len(learned.vocab) + len(reserved)
+    if reached < trainer.vocab_size and not trainer.allow_smaller:
+        limits = ("min_frequency", "min_word_count", "max_token_length")
+        relax = "".join(f"relax `{name}`, " for name in limits if getattr(trainer, name))
+        raise TokbuildError.of(
+            f"the corpus fills only {reached} of the {trainer.vocab_size} tokens of `vocab_size`",
+            f"set it to {reached} or less, add text, {relax}or set `allow_smaller: true`",
+            _SIZE_KEY,
+        )
+    return learned
+
+
+def _learn_words(
+    words: WordCounts, model: WordLevel, trainer: Trainer, reserved: frozenset[str]
+) -> WordLevel:
+    size = _room(trainer, reserved, 1, "one word")
+    min_count = max(trainer.min_frequency, trainer.min_word_count) * words.scale
+    tokens = commonest_words(words, size, min_count, trainer.max_token_length, reserved)
+    return model.replace(vocab=_numbered(tokens))
+
+
+def _learn_subwords(
+    words: WordCounts,
+    model: BPE | WordPiece | Unigram,
+    trainer: Trainer,
+    reserved: frozenset[str],
+    threads: int,
+) -> AnyModel:
+    sequences = Sequences.of(words)
+    alphabet = choose_alphabet(sequences, words.byte_level, trainer, reserved)
+    if trainer.min_word_count:
+        is_common = words.counts >= trainer.min_word_count * words.scale
+        sequences = sequences._replace(counts=np.where(is_common, words.counts, 0))
+    tokens = [
+        token for token in BYTE_TOKENS if falls_back_to_bytes(model) and token not in reserved
+    ]
+    ids = add_alphabet(tokens, alphabet, sequences, model, reserved)
+    advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
+    size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
+    layout = lay_out(sequences, ids)
+    del sequences
+    join = joiner(model, reserved, trainer.max_token_length)
+    merges = learn_merges(layout, tokens, size, join, trainer.min_frequency * words.scale)
+    if isinstance(model, BPE):
+        return model.replace(vocab=_numbered(tokens), merges=merges)
+    return model.replace(vocab=_numbered(tokens))
+
+
+def _room(
+    trainer: Trainer, reserved: frozenset[str], needed: int, what: str, advice: str = ""
+) -> int:
+    """How many tokens the model may have, which must be at least `needed`."""
+    smallest = needed + len(reserved)
+    if trainer.vocab_size < smallest:
+        also = f" and {len(reserved)} special or added" if reserved else ""
+        raise TokbuildError.of(
+            f"`vocab_size` is {trainer.vocab_size}, but the smallest possible is {smallest}: "
+            f"{what}{also}",
+            f"set it to {smallest} or more{advice}",
+            _SIZE_KEY,
+        )
+    return trainer.vocab_size - len(reserved)
+
+
+def _numbered(tokens: list[str]) -> dict[str, int]:
+    return {token: number for number, token in enumerate(tokens)}
