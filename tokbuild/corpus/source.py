@@ -1,19 +1,11 @@
 """A source of text as a recipe writes it, under `corpus` or `evaluation`."""
 
 import io
+import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    ByteSize,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WithJsonSchema,
-    WrapValidator,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, field_validator, model_validator
 
 from tokbuild.schema.component import Strict, Text, listed
 
@@ -23,23 +15,16 @@ _FILES_ONLY = ("sample_by", "encoding", "format", "quoted")
 _DATASET_ONLY = ("config", "split", "revision")
 
 
-def _check_size(value: Any, parse: ValidatorFunctionWrapHandler) -> int:
-    try:
-        size: int = 0 if isinstance(value, bool) else parse(value)
-    except ValidationError:
-        size = 0
+def parse_size(value: Any) -> int:
+    """The bytes in "200MB", "1.5 GiB" or 1000."""
     # Pydantic reads a prefix of the text, and would take "1,5GB" for 1.
-    if size < 1 or not str(value).replace(".", "").replace(" ", "").isalnum():
-        raise ValueError("expected a size above zero, such as `200MB` or `1.5GB`")
-    return size
+    if re.fullmatch(r"[0-9.]{1,20} ?[A-Za-z]*", str(value)):
+        with suppress(ValueError):
+            return int(TypeAdapter(ByteSize).validate_python(str(value)))
+    raise ValueError("expected a size such as `200MB` or `1.5GB`")
 
 
-Size = Annotated[
-    ByteSize,
-    Field(strict=False),
-    WrapValidator(_check_size),
-    WithJsonSchema({"type": ["string", "integer"], "minimum": 1}),
-]
+Size = Annotated[int, Field(ge=1), BeforeValidator(parse_size, json_schema_input_type=str | int)]
 
 
 class Source(Strict):
