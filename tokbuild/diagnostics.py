@@ -114,6 +114,11 @@ def printable(text: str) -> str:
     return "".join(char if _is_visible(char) else repr(char)[1:-1] for char in text)
 
 
+def quoted(text: str) -> str:
+    """Text in double quotes, escaped so that its edges show and it can be pasted into a recipe."""
+    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
 @contextmanager
 def library_errors(doing: str, help: str | None = None, key: Key = ()) -> Iterator[None]:
     """Turn a failure inside another library, a Rust panic included, into a TokbuildError."""
