@@ -1,7 +1,7 @@
 """What all components share: strictness, traits and patterns."""
 
 from enum import Enum, auto
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
@@ -59,6 +59,26 @@ class Component(Strict):
     def steps(self) -> list["Component"]:
         """This step, or the steps of a Sequence at any depth."""
         return [self]
+
+
+class Chain(Component):
+    """A Sequence of any kind. Each kind has one field of its own: the list of its parts."""
+
+    type: Literal["Sequence"] = "Sequence"
+
+    @classmethod
+    def of(cls, parts: list[Component]) -> Component | None:
+        """The simplest component that runs these parts: none, the only one, or a Sequence."""
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        return cls(**dict.fromkeys(cls.model_fields.keys() - {"type"}, parts))
+
+    @property
+    def parts(self) -> list[Component]:
+        return next(value for name, value in self if name != "type")  # type: ignore[no-any-return]
+
+    def steps(self) -> list[Component]:
+        return [step for part in self.parts for step in part.steps()]
 
 
 def steps_of(component: Component | None) -> list[Component]:

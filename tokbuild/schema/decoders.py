@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tokbuild.schema.component import Character, Component
+from tokbuild.schema.component import Chain, Character, Component
 from tokbuild.schema.normalizers import Replace
 from tokbuild.schema.pre_tokenizers import ByteLevel, Metaspace
 
@@ -56,14 +56,10 @@ class CTC(Component):
     cleanup: bool = Field(True, description=_CLEANUP)
 
 
-class Sequence(Component):
+class Sequence(Chain):
     """Several decoders in order."""
 
-    type: Literal["Sequence"] = "Sequence"
     decoders: list["Decoder"] = Field(description="The steps.")
-
-    def steps(self) -> list[Component]:
-        return [step for part in self.decoders for step in part.steps()]
 
 
 Plain = ByteLevel | Metaspace | Replace | WordPiece | BPEDecoder | ByteFallback | Fuse | Strip | CTC

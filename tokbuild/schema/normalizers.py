@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tokbuild.schema.component import (
+    Chain,
     Component,
     Pattern,
     StringPattern,
@@ -162,14 +163,10 @@ class Precompiled(Component):
         return "Precompiled rewrites characters by its SentencePiece table"
 
 
-class Sequence(Component):
+class Sequence(Chain):
     """Several normalizers in order."""
 
-    type: Literal["Sequence"] = "Sequence"
     normalizers: list["Normalizer"] = Field(description="The steps.")
-
-    def steps(self) -> list[Component]:
-        return [step for part in self.normalizers for step in part.steps()]
 
 
 # What a recipe takes as it stands; it has its own, richer forms of the rest.

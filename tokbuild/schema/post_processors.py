@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, Strict
 
 from tokbuild.schema import component
-from tokbuild.schema.component import Component, TokenId, Trait
+from tokbuild.schema.component import Chain, Component, TokenId, Trait
 from tokbuild.schema.pre_tokenizers import ByteLevel
 
 TokenWithId = Annotated[tuple[str, TokenId], Strict(False)]
@@ -64,12 +64,8 @@ class RobertaProcessing(Component):
     fixed_traits = frozenset({Trait.ADDS_TOKENS})
 
 
-class Sequence(Component):
-    type: Literal["Sequence"] = "Sequence"
+class Sequence(Chain):
     processors: list["PostProcessor"]
-
-    def steps(self) -> list[Component]:
-        return [step for part in self.processors for step in part.steps()]
 
 
 PostProcessor = Annotated[

@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tokbuild.schema.component import Character, Component, Pattern, Trait, pattern_text, traits_if
+from tokbuild.schema.component import (
+    Chain,
+    Character,
+    Component,
+    Pattern,
+    Trait,
+    pattern_text,
+    traits_if,
+)
 
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
@@ -145,14 +153,10 @@ class FixedLength(Component):
     length: int = Field(5, ge=1, lt=2**32, description="Characters in a piece.")
 
 
-class Sequence(Component):
+class Sequence(Chain):
     """Several pre-tokenizers in order; each sees the pieces of the one before."""
 
-    type: Literal["Sequence"] = "Sequence"
     pretokenizers: list["PreTokenizer"] = Field(description="The steps.")
-
-    def steps(self) -> list[Component]:
-        return [step for part in self.pretokenizers for step in part.steps()]
 
 
 # What a recipe takes as it stands; it has its own, richer forms of the rest.

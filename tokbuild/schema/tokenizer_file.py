@@ -1,12 +1,13 @@
 """tokenizer.json as a whole: reading it, writing it, and handing it to the library."""
 
+import functools
 import json
 from typing import Any, Literal
 
 from pydantic import Field
 from tokenizers import Tokenizer
 
-from tokbuild.diagnostics import library_errors
+from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Strict, Trait, steps_of
 from tokbuild.schema.decoders import Decoder
@@ -85,10 +86,25 @@ class TokenizerFile(Strict):
         with library_errors("the tokenizers library cannot load this tokenizer"):
             return Tokenizer.from_str(self.to_json())
 
+    def words(self, text: str) -> list[str]:
+        """The words that reach the model, in its spelling. Added tokens are not cut out."""
+        steps = _text_runtime(self.model_dump_json(include={"normalizer", "pre_tokenizer"}))
+        with library_errors(f"the pipeline fails on {quoted(text[:60])}"):
+            text = steps.normalizer.normalize_str(text) if steps.normalizer else text
+            if not steps.pre_tokenizer:
+                return [text] if text else []
+            return [word for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)]
+
     def plain_runtime(self) -> Tokenizer:
         """A library tokenizer fit for measuring: no truncation, padding or dropout."""
         model = self.model.replace(dropout=None) if isinstance(self.model, BPE) else self.model
         return self.replace(truncation=None, padding=None, model=model).runtime()
+
+
+@functools.lru_cache(maxsize=4)
+def _text_runtime(steps_json: str) -> Tokenizer:
+    steps = TokenizerFile.model_validate_json(steps_json[:-1] + ', "model": {"type": "BPE"}}')
+    return steps.runtime()
 
 
 def _table(key: str, brackets: str, rows: list[str]) -> str:
