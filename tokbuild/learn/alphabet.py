@@ -11,7 +11,13 @@ from tokbuild.diagnostics import TokbuildError
 from tokbuild.kernels import tight_kernel
 from tokbuild.learn.layout import Sequences
 from tokbuild.recipe.training import Trainer
+from tokbuild.schema.component import steps_of
+from tokbuild.schema.normalizers import BertNormalizer
+from tokbuild.schema.pre_tokenizers import Digits, Punctuation, SpaceSplit
 from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_KEEP_SPACES = ("NFC", "NFD", "Lowercase", "StripAccents")
 
 
 def choose_alphabet(
@@ -23,6 +29,27 @@ def choose_alphabet(
     else:
         symbols = {chr(point): point for point in _commonest(words, trainer)}
     return {char: symbols[char] for char in sorted(symbols) if char not in set_aside}
+
+
+def loners(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
+    """The characters that are always a word by themselves, as "中" and "," are in BERT.
+
+    Only steps that treat a character alike in any context are trusted to tell.
+    """
+    splitters = steps_of(pipeline.pre_tokenizer)
+    if not all(
+        isinstance(step, SpaceSplit | Digits)
+        or (isinstance(step, Punctuation) and step.behavior == "Isolated")
+        for step in splitters
+    ):
+        return set()
+    # The spaces that BertNormalizer puts around a character count if no later step can undo them.
+    steps = [step for step in steps_of(pipeline.normalizer) if step.type not in _KEEP_SPACES]
+    spacer = steps[-1] if steps and isinstance(steps[-1], BertNormalizer) else None
+    probe = pipeline.replace(
+        normalizer=spacer and spacer.replace(clean_text=False, lowercase=False, strip_accents=False)
+    )
+    return {char for char in characters if probe.words(f"a{char * 2}a") == ["a", char, char, "a"]}
 
 
 def _commonest(words: Sequences, trainer: Trainer) -> list[int]:

@@ -19,15 +19,19 @@ def add_alphabet(
     words: Sequences,
     model: AnyModel,
     set_aside: Collection[str],
+    loners: Collection[str],
 ) -> NDArray[np.int32]:
-    """Append each character, then its affixed forms, to `tokens`. Returns `lay_out`'s ids."""
+    """Append each character, then its affixed forms, to `tokens`. Returns `lay_out`'s ids.
+
+    `loners` never continue a word, so they need no prefix.
+    """
     prefix, suffix = affixes_of(model)
     highest = max(int(words.symbols.max(initial=0)), *alphabet.values(), 0)
     ids = np.full((4, highest + 1), -1, np.int32)
     known = {token: number for number, token in enumerate(tokens)}
     for form, (head, tail) in enumerate([("", ""), (prefix, ""), ("", suffix), (prefix, suffix)]):
         for char, symbol in alphabet.items():
-            if (token := head + char + tail) not in set_aside:
+            if (token := head + char + tail) not in set_aside and not (head and char in loners):
                 ids[form, symbol] = known.setdefault(token, len(known))
     tokens[:] = known
     return ids

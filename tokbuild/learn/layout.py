@@ -41,6 +41,7 @@ class Layout(NamedTuple):
 
     cells: NDArray[np.int32]
     weights: NDArray[np.int64]  # [blocks]: the count of every word in the block
+    total: int  # how many cells the corpus would take with every word repeated
 
 
 def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
@@ -62,7 +63,7 @@ def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
     check_size(int(ends[-1]))
     cells = np.zeros(ends[-1], np.int32)
     _place(words, ids, groups, ends, cells)
-    return Layout(cells, np.repeat(np.pad(weights, 1), blocks))
+    return Layout(cells, np.repeat(np.pad(weights, 1), blocks), int(sizes @ weights))
 
 
 def check_size(symbols: int) -> None:

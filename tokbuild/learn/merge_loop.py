@@ -6,7 +6,7 @@ import numpy as np
 
 from tokbuild import progress
 from tokbuild.learn import merge_kernels as kernels
-from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout
+from tokbuild.learn.layout import GAP, Layout
 from tokbuild.learn.pairs import PAIR, RANKED, Records, rank_all, table_of
 
 _REPORT_EVERY = 256
@@ -66,7 +66,7 @@ class _Pairs:
             np.empty((0, 2), np.uint32),
         )
         # On prose, code and sequences, the last merge counts several times this.
-        self._floor = max(min_count, (int(layout.weights.sum()) << BLOCK_BITS) // (size * 256))
+        self._floor = max(min_count, layout.total // (size * 256))
         self._count_afresh()
 
     def best(self) -> int:

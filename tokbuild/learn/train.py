@@ -6,10 +6,11 @@ import numpy as np
 
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.learn.alphabet import choose_alphabet
+from tokbuild.learn.alphabet import choose_alphabet, loners
 from tokbuild.learn.bpe import add_alphabet, joiner
 from tokbuild.learn.layout import Sequences, lay_out
 from tokbuild.learn.merge_loop import learn_merges
+from tokbuild.learn.unigram import learn_pieces
 from tokbuild.learn.wordlevel import commonest_words
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import (
@@ -19,8 +20,10 @@ from tokbuild.schema.models import (
     Unigram,
     WordLevel,
     WordPiece,
+    affixes_of,
     falls_back_to_bytes,
 )
+from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _SIZE_KEY = ("trainer", "vocab_size")
 
@@ -32,16 +35,18 @@ def learn_model(
     set_aside: Sequence[str],
     *,
     threads: int = 1,
+    pipeline: TokenizerFile | None = None,
 ) -> AnyModel:
     """Fill `model`'s empty vocabulary, with ids from 0.
 
     The tokens `set_aside` count toward the size, but are left out and are never learned.
+    `pipeline` spares the vocabulary those affixed characters that it can never produce.
     """
     reserved = frozenset(set_aside)
     if isinstance(model, WordLevel):
         learned: AnyModel = _learn_words(words, model, trainer, reserved)
     else:
-        learned = _learn_subwords(words, model, trainer, reserved, threads)
+        learned = _learn_subwords(words, model, trainer, reserved, threads, pipeline)
     reached = len(learned.vocab) + len(reserved)
     if reached < trainer.vocab_size and not trainer.allow_smaller:
         limits = ("min_frequency", "min_word_count", "max_token_length")
@@ -69,7 +74,13 @@ def _learn_subwords(
     trainer: Trainer,
     reserved: frozenset[str],
     threads: int,
+    pipeline: TokenizerFile | None,
 ) -> AnyModel:
+    if isinstance(model, Unigram) and model.byte_fallback:
+        # Were one of these unknown, the text "<0x41>" would be cheapest as that byte's token.
+        trainer = trainer.replace(
+            initial_alphabet=[*trainer.initial_alphabet, *"<0x>123456789ABCDEF"]
+        )
     sequences = Sequences.of(words)
     alphabet = choose_alphabet(sequences, words.byte_level, trainer, reserved)
     if trainer.min_word_count:
@@ -78,11 +89,16 @@ def _learn_subwords(
     tokens = [
         token for token in BYTE_TOKENS if falls_back_to_bytes(model) and token not in reserved
     ]
-    ids = add_alphabet(tokens, alphabet, sequences, model, reserved)
+    alone = loners(alphabet, pipeline) if pipeline and affixes_of(model)[0] else ()
+    ids = add_alphabet(tokens, alphabet, sequences, model, reserved, alone)
     advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
     size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
     layout = lay_out(sequences, ids)
     del sequences
+    if isinstance(model, Unigram):
+        once = int(words.counts.min(initial=words.scale, where=words.counts > 0))
+        pieces = learn_pieces(layout, tokens, size, trainer, reserved, once, threads)
+        return model.replace(vocab=pieces)
     join = joiner(model, reserved, trainer.max_token_length)
     merges = learn_merges(layout, tokens, size, join, trainer.min_frequency * words.scale)
     if isinstance(model, BPE):
