@@ -43,6 +43,24 @@ class Block(NamedTuple):
     def of_lines(cls, text: bytes | bytearray) -> "Block":
         return cls(bytearray().join([text, bytes(PADDING)]), len(text))
 
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        """One block from several that are alike."""
+        texts = [memoryview(block.data)[: block.size] for block in blocks]
+        if blocks[0].offsets is None:
+            data = bytearray(b"\n").join([*texts, bytes(PADDING - 1)])
+            return cls(data, len(data) - PADDING)
+        data = bytearray().join([*texts, bytes(PADDING)])
+        offsets = _chained([block.offsets for block in blocks if block.offsets is not None])
+        sentences = [block.sentences for block in blocks if block.sentences is not None]
+        return cls(data, len(data) - PADDING, offsets, _chained(sentences) if sentences else None)
+
+    def is_like(self, other: "Block") -> bool:
+        return (self.offsets is None, self.presplit) == (other.offsets is None, other.presplit)
+
+    def as_one_document(self) -> "Block":
+        return Block(self.data, self.size, np.array([0, self.size], np.int64))
+
     @property
     def presplit(self) -> bool:
         """Whether each piece is a word of the user's, before which no space may be put."""
@@ -51,6 +69,33 @@ class Block(NamedTuple):
     def array(self) -> NDArray[np.uint8]:
         """The buffer, padding included, without a copy."""
         return np.frombuffer(self.data, np.uint8)
+
+    def text_bytes(self) -> int:
+        """The size of the documents, which line endings are no part of."""
+        if self.offsets is not None:
+            return self.size
+        text = self.array()[: self.size]
+        endings = [end for end in b"\n\r" if self.data.find(end, 0, self.size) >= 0]
+        return self.size - sum(int(np.count_nonzero(text == end)) for end in endings)
+
+    def lengths(self) -> Offsets:
+        """The size of each non-empty document."""
+        sizes = np.diff(self._document_offsets()) - (self.offsets is None)
+        return sizes[sizes > 0]
+
+    def keep(self, wanted: NDArray[np.bool_]) -> "Block":
+        """The block with only some of its non-empty documents."""
+        offsets = self._document_offsets()
+        ending = self.offsets is None
+        kept = np.flatnonzero(np.diff(offsets) > ending)[wanted]
+        spans = zip(offsets[kept].tolist(), (offsets[kept + 1] - ending).tolist(), strict=True)
+        block = Block.of_bytes([self.data[start:end] for start, end in spans])
+        if self.offsets is None or self.sentences is None:
+            return block
+        words = np.diff(self.sentences)
+        chosen = np.repeat(np.isin(np.arange(len(words)), kept), words)
+        sizes = np.diff(self.offsets)[chosen]
+        return Block(block.data, block.size, offsets_of(sizes), offsets_of(words[kept]))
 
     def pieces(self) -> list[str]:
         """The non-empty texts that are normalized and split apart: documents, or their words."""
@@ -67,9 +112,24 @@ class Block(NamedTuple):
         texts = (words[start:end] for start, end in pairwise(self.sentences.tolist()))
         return [list(filter(None, text)) for text in texts if any(text)]
 
+    def _document_offsets(self) -> Offsets:
+        """Where each document starts, and the last ends. Each raw line has one byte of ending."""
+        if self.offsets is not None:
+            return self.offsets if self.sentences is None else self.offsets[self.sentences]
+        text = self.array()[: self.size]
+        endings = np.flatnonzero((text == 10) | (text == 13))
+        return np.concatenate([[0], endings + 1, [self.size + 1]])
+
 
 def offsets_of(lengths: Sequence[int] | Offsets) -> Offsets:
     """[2, 3] -> [0, 2, 5]"""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def _chained(parts: Sequence[Offsets]) -> Offsets:
+    """[0, 2, 5], [0, 1] -> [0, 2, 5, 6]"""
+    steps = np.diff(np.concatenate(parts))
+    seams = np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64) - 1
+    return offsets_of(np.delete(steps, seams))

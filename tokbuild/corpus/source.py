@@ -18,7 +18,7 @@ _DATASET_ONLY = ("config", "split", "revision")
 def parse_size(value: Any) -> int:
     """The bytes in "200MB", "1.5 GiB" or 1000."""
     # Pydantic reads a prefix of the text, and would take "1,5GB" for 1.
-    if re.fullmatch(r"[0-9.]{1,20} ?[A-Za-z]*", str(value)):
+    if re.fullmatch(r"[0-9]{1,20}((\.[0-9]+)? ?[A-Za-z]+)?", str(value)):
         with suppress(ValueError):
             return int(TypeAdapter(ByteSize).validate_python(str(value)))
     raise ValueError("expected a size such as `200MB` or `1.5GB`")

@@ -1,0 +1,109 @@
+"""Sources with `dataset`: on the Hub, in a folder, or saved with `save_to_disk`.
+
+The `datasets` library takes seconds to import, so it is loaded only when text must be read.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tokbuild.corpus.files import File
+from tokbuild.corpus.opened import LocalSource, OpenSource
+from tokbuild.corpus.source import Source
+from tokbuild.diagnostics import Key, TokbuildError
+from tokbuild.formats.hub import HUB_ID, Unreachable
+
+if TYPE_CHECKING:
+    from tokbuild.corpus.block import Document
+    from tokbuild.corpus.parts import Part
+
+_TIMEOUT_SECONDS = 30
+
+
+def is_hub_id(name: str) -> bool:
+    return HUB_ID.fullmatch(name) is not None
+
+
+class LocalDataset(LocalSource):
+    """Every file in the folder is digested, since its card and its file names define the splits."""
+
+    def __init__(
+        self, source: Source, label: str, key: Key, files: Sequence[File], folder: Path
+    ) -> None:
+        super().__init__(source, label, key, files)
+        self._folder = folder
+
+    def _cut(self, size: int) -> list["Part"]:
+        from tokbuild.corpus import streams
+        from tokbuild.corpus.parts import cut_files
+
+        if any((self._folder / name).is_file() for name in ("state.json", "dataset_dict.json")):
+            # The library would map the files into memory, where they count as resident.
+            paths = streams.saved_files(self._folder, self.source, self.label)
+            files = [File.at(path, f"{self.label}/{Path(path).name}") for path in paths]
+            return cut_files(files, self.source, size)
+        stream = streams.load(str(self._folder), self.source, self.label)
+        return streams.shards(stream, self.source, self.label, sum(f.size for f in self.files))
+
+    def _content(self) -> Any:
+        return self.facts()
+
+    def _refuse_bad_text(self) -> None:
+        return None
+
+
+class HubDataset(OpenSource):
+    def __init__(self, source: Source, repo: str, key: Key, pins: Mapping[str, str]) -> None:
+        choices = ", ".join(filter(None, (source.config, source.split)))
+        super().__init__(source, f"{repo} ({choices})" if choices else repo, key)
+        self._repo = repo
+        self._name = f"{repo}@{source.revision}" if source.revision else repo
+        self._commit = pins.get(self._name)
+
+    def facts(self) -> dict[str, Any]:
+        self._commit = self._commit or self._look_up_commit()
+        return {"dataset": self._name, "commit": self._commit}
+
+    def parts(self) -> list["Part"]:
+        from tokbuild.corpus import streams
+
+        shards = streams.shards(self._stream, self.source, self.label)
+        max_bytes = self.source.max_bytes
+        return [streams.ShardHeads(shards, max_bytes)] if max_bytes else shards
+
+    def _sample(self, max_bytes: int) -> list["Document"]:
+        from tokbuild.corpus import streams
+
+        return streams.sample_shards(
+            streams.shards(self._stream, self.source, self.label), max_bytes
+        )
+
+    @cached_property
+    def _stream(self) -> Any:
+        from tokbuild.corpus import streams
+
+        return streams.load(self._repo, self.source, self.label, self.facts()["commit"])
+
+    def _look_up_commit(self) -> str:
+        import huggingface_hub as hub
+        from huggingface_hub import errors
+
+        repo, revision = self._repo, self.source.revision
+        try:
+            return str(hub.dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha)
+        except errors.RevisionNotFoundError as error:
+            message = f"`{repo}` has no revision `{revision}`"
+            help = "give a branch, tag or commit"
+            raise TokbuildError.of(message, help, (*self.key, "revision")) from error
+        except (errors.HfHubHTTPError, errors.HFValidationError) as error:
+            status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 404
+            message = f"`{repo}` is no folder, and the Hub gives no such data set (status {status})"
+            help = "check the spelling; for a private or gated data set, run `hf auth login`"
+            raise TokbuildError.of(message, help, (*self.key, "dataset")) from error
+        except Exception as error:  # each release of the client has its own transport errors
+            message = (
+                f"`{repo}` is no folder, and the Hub cannot be reached ({type(error).__name__})"
+            )
+            help = "check the network and HF_HUB_OFFLINE, or give a local folder"
+            raise Unreachable.of(message, help, (*self.key, "dataset")) from error

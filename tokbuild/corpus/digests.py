@@ -1,0 +1,87 @@
+"""Digests of files' content, remembered for as long as the files are untouched."""
+
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import xxhash
+
+from tokbuild import progress
+from tokbuild.corpus import store
+from tokbuild.corpus.files import File
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.storage import disk_errors
+
+_SEGMENT = 32 << 20  # hashed apart, so that threads can share one file
+_READ = 512 << 10
+_CLOCK_TICK = 2 * 10**9  # the coarsest file system cannot tell two edits this close apart
+_WORTH_REMEMBERING = 1 << 20
+
+
+def digest_files(files: Sequence[File], key: str) -> list[str]:
+    """XXH3-128 of each file; above 32 MiB, of its segments' digests. `key` names the list."""
+    remembered = store.load("digests", key)
+    known = remembered[0] if remembered else {}
+    stamps = [f"{file.path} {file.size} {file.stamp}" for file in files]
+    unknown = [file for file, stamp in zip(files, stamps, strict=True) if stamp not in known]
+    settled_before = time.time_ns() - _CLOCK_TICK
+    fresh = iter(_read_digests(unknown))
+    digests = [known.get(stamp) or next(fresh) for stamp in stamps]
+    if sum(file.size + 4096 for file in unknown) > _WORTH_REMEMBERING:
+        rows = zip(files, stamps, digests, strict=True)
+        settled = {stamp: digest for file, stamp, digest in rows if file.stamp[1] < settled_before}
+        store.save("digests", key, settled)
+    return digests
+
+
+def check_unchanged(files: Sequence[File]) -> None:
+    """What was counted must be what was digested."""
+    for file in files:
+        with disk_errors("read", Path(file.name)):
+            if File.at(file.path, file.name) != file:
+                message = f"`{file.name}` changed while it was being read"
+                raise TokbuildError.of(message, "build again once it is complete")
+
+
+def _read_digests(files: Sequence[File]) -> list[str]:
+    large = [file for file in files if file.size > _READ]
+    if not large:
+        return [_segment(file, 0).hex() for file in files]
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    try:
+        jobs = {
+            file: [pool.submit(_segment, file, start) for start in range(0, file.size, _SEGMENT)]
+            for file in large
+        }
+        digests = []
+        with progress.stage("Digesting", sum(file.size for file in files)) as advance:
+            for file in files:
+                segments = []
+                for job in jobs.get(file, []):
+                    advance(min(_SEGMENT, file.size - _SEGMENT * len(segments)))
+                    segments.append(job.result())
+                if not segments:
+                    advance(file.size)
+                joined = b"".join(segments) or _segment(file, 0)
+                digests.append(xxhash.xxh3_128_hexdigest(joined) if segments[1:] else joined.hex())
+        return digests
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _segment(file: File, start: int) -> bytes:
+    digest = xxhash.xxh3_128()
+    buffer = memoryview(bytearray(min(_READ, file.size)))
+    left = min(_SEGMENT, file.size - start)
+    try:
+        with open(file.path, "rb", buffering=0) as stream:
+            stream.seek(start)
+            while left and (got := stream.readinto(buffer[:left])):
+                digest.update(buffer[:got])
+                left -= got
+    except OSError:
+        with disk_errors("read", Path(file.name)):
+            raise
+    return digest.digest()

@@ -1,0 +1,121 @@
+"""Which format a file is in, and its bytes once unpacked and recoded to UTF-8."""
+
+import codecs
+import importlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from tokbuild.corpus.files import File
+from tokbuild.corpus.source import Format, Source
+from tokbuild.diagnostics import TokbuildError, library_errors
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".jsonlines"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather"), "arrow"),
+    **dict.fromkeys((".fasta", ".fa", ".fas", ".fna", ".faa", ".ffn"), "fasta"),
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+}
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_UNPACKERS = {
+    ".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD, ".zstd": _ZSTD,
+}  # fmt: skip
+_HEAD = 4096
+_ENCODING_HELP = (
+    "save it as UTF-8, or set `encoding` (such as `utf-16` or `cp1252`); if it is no text, "
+    "leave it out; if it is compressed, end its name in .gz, .bz2, .xz or .zst"
+)
+
+
+def unpacker_of(file: File) -> str | None:
+    return _UNPACKERS.get(os.path.splitext(file.path)[1].lower())
+
+
+def format_of(file: File, source: Source) -> Format:
+    path = os.path.splitext(file.path)[0] if unpacker_of(file) else file.path
+    return source.format or _FORMATS.get(os.path.splitext(path)[1].lower(), "text")
+
+
+def is_recoded(source: Source) -> bool:
+    return codecs.lookup(source.encoding).name not in ("utf-8", "utf-8-sig")
+
+
+@contextmanager
+def open_bytes(file: File) -> Iterator[Any]:
+    """The file, unpacked. A failure while it is open is reported with its name."""
+    try:
+        unpacker = unpacker_of(file)
+        with importlib.import_module(unpacker or "io").open(file.path, "rb") as stream:
+            yield stream
+    except UnicodeError:
+        raise  # `check_encoding` finds the line
+    except Exception:
+        with library_errors(
+            f"cannot read `{file.name}`", "check that it is whole, and named for its format"
+        ):
+            raise
+
+
+@contextmanager
+def open_text(file: File, source: Source) -> Iterator[io.BufferedReader]:
+    """The file as UTF-8, from just after its byte order mark."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(open_bytes(file))
+        if is_recoded(source):
+            stream = stack.enter_context(io.BufferedReader(_Recoder(stream, source.encoding)))
+        head = stream.peek(_HEAD)[:_HEAD]
+        # A stray NUL is text. UTF-16 without a mark passes for UTF-8, but has NULs throughout.
+        if head.count(0) > 1 + len(head) // 100:
+            lines = head.count(b"\n", 0, head.index(0))
+            message = f"`{file.name}` is not {source.encoding} text: it is full of NUL bytes"
+            raise TokbuildError.of(message, _ENCODING_HELP, location=file.location(lines + 1))
+        if head.startswith(b"version https://git-lfs.github.com/spec/"):
+            message = f"`{file.name}` is a Git LFS pointer, not the data"
+            raise TokbuildError.of(message, "run `git lfs pull`", location=file.location())
+        if head.startswith(codecs.BOM_UTF8):
+            stream.read(len(codecs.BOM_UTF8))
+        yield stream
+
+
+def check_encoding(file: File, source: Source) -> None:
+    """Refuse the first line that is not in the source's encoding. Slow: for after a failure."""
+    # Strict decoding fails a whole buffer at once, so let each bad byte become a lone surrogate.
+    codecs.register_error("tokbuild.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
+    line = 1
+    with (
+        open_bytes(file) as stream,
+        io.TextIOWrapper(stream, source.encoding, "tokbuild.mark") as text,
+    ):
+        try:
+            while piece := text.read(1 << 20):
+                good, bad, _ = piece.partition("\udcff")
+                line += good.count("\n")
+                if bad:
+                    break
+            else:
+                return
+        except UnicodeError:  # UTF-16 without a byte order mark
+            pass
+    message = f"`{file.name}` is not {source.encoding} text"
+    raise TokbuildError.of(message, _ENCODING_HELP, location=file.location(line))
+
+
+class _Recoder(io.RawIOBase):
+    def __init__(self, stream: Any, encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, newline="")
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._ready.readinto(buffer):
+            return size
+        self._ready = io.BytesIO(self._text.read(1 << 18).encode())
+        return self._ready.readinto(buffer)

@@ -1,0 +1,114 @@
+"""A corpus that is given in Python, and may be readable only once."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tokbuild.corpus.block import Block, Document
+from tokbuild.corpus.columns import choose_columns, columns_in
+from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.parts import Part
+from tokbuild.corpus.records import read_records
+from tokbuild.corpus.source import Source
+from tokbuild.corpus.thinning import SAMPLE_WHOLE_UP_TO, sample_blocks
+from tokbuild.diagnostics import Location, TokbuildError
+
+_LABEL = "the corpus given in Python"
+
+
+class IterableSource(OpenSource):
+    """It is its own single part, and keeps every n-th document as it is read, for the sample."""
+
+    portable = False  # a generator may hold a database cursor, which is tied to its thread
+    size = 0
+
+    def __init__(self, texts: Iterable[Any]) -> None:
+        if isinstance(texts, os.PathLike | bytes) or not _is_iterable(texts):
+            message = f"`corpus=` takes strings or a data set, not {type(texts).__name__}"
+            raise TokbuildError.of(message, "name files in the recipe's `corpus`")
+        super().__init__(Source.model_construct(), _LABEL, ())
+        self._texts = [texts] if isinstance(texts, str) else texts
+        self._kept: list[Block] | None = None
+        self.lists_are_ambiguous = False
+
+    def facts(self) -> dict[str, Any]:
+        return {}
+
+    def parts(self) -> list[Part]:
+        return [self]
+
+    def blocks(self) -> Iterator[Block]:
+        self._kept = []
+        seen, stride, size = 0, 1, 0
+        for block in self._read():
+            count = len(block.lengths())
+            wanted = np.arange(seen, seen + count) % stride == 0
+            if wanted.any():
+                self._kept.append(block if stride == 1 else block.keep(wanted))
+                size += self._kept[-1].size
+            seen += count
+            if size > SAMPLE_WHOLE_UP_TO and seen > stride:
+                self._kept = list(_every_other(self._kept))
+                stride, size = 2 * stride, sum(kept.size for kept in self._kept)
+            yield block
+
+    def _sample(self, max_bytes: int) -> list[Document]:
+        if self._kept is None:
+            for _ in self.blocks():
+                pass
+        return sample_blocks(self._kept or [], max_bytes)
+
+    def _read(self) -> Iterator[Block]:
+        texts = self._texts
+        if datasets := sys.modules.get("datasets"):
+            from tokbuild.corpus.streams import choose_split, read_dataset
+
+            if isinstance(texts, datasets.DatasetDict | datasets.IterableDatasetDict):
+                texts = choose_split(texts, None, _LABEL)
+            is_table = isinstance(texts, datasets.Dataset | datasets.IterableDataset)
+            # A transform is a kind of format, and would be lost by asking for Arrow.
+            if is_table and getattr(texts, "format", {}).get("type") != "custom":
+                return read_dataset(texts, self.source, _LABEL)
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            message = f"iterating over a {type(texts).__name__} gives its keys, not its texts"
+            raise TokbuildError.of(message, 'pass one column, such as `data["text"]`')
+        items = iter(texts)
+        first = next(items, "")
+        columns = (
+            [()]
+            if not isinstance(first, Mapping)
+            else choose_columns([], list(columns_in(first)), _LABEL)
+        )
+        numbered = self._unbatched(enumerate(chain([first], items), 1))
+        return read_records(numbered, columns, False, lambda number: Location(f"item {number}"))
+
+    def _unbatched(self, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        """The library's trainers take a list as a batch of texts."""
+        for number, item in items:
+            if not isinstance(item, list | tuple):
+                yield number, item
+            elif self.lists_are_ambiguous:
+                raise TokbuildError.of(
+                    f"item {number} is a list, which may be a batch of texts or one text's words; "
+                    "this pipeline puts a space before a text but not before a word",
+                    'pass batches through `itertools.chain.from_iterable`, or words as {"text": words}',
+                )
+            else:
+                yield from ((number, text) for text in item)
+
+
+def _is_iterable(value: object) -> bool:
+    return isinstance(value, Iterable) or hasattr(value, "__getitem__")
+
+
+def _every_other(blocks: list[Block]) -> Iterator[Block]:
+    seen = 0
+    for block in blocks:
+        count = len(block.lengths())
+        if (kept := block.keep(np.arange(seen, seen + count) % 2 == 0)).size:
+            yield kept
+        seen += count
