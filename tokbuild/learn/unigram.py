@@ -17,6 +17,7 @@ from tokbuild.schema.models import BYTE_TOKENS
 Floats = NDArray[np.float64]
 
 _SEEDS_PER_TOKEN = 8  # more are slower and compress no better
+_MIN_SEEDS = 2**15
 _TOKEN_COST = 100.0  # a token more outweighs any likely difference in log chance
 _BYTE_SCORE = -1000.0  # below any six characters, so that the text "<0x41>" is never that byte
 _RARE = 0.1  # the count given to a piece that is never used
@@ -87,9 +88,8 @@ def _seed(
             break
         floor = max(once, floor // 8)
     ranked = found.order[np.argsort(-worth[found.order], kind="stable")]
-    count = max(
-        wanted, min(_SEEDS_PER_TOKEN * (wanted + len(tokens)), np.count_nonzero(worth >= 1))
-    )
+    plenty = max(_MIN_SEEDS, _SEEDS_PER_TOKEN * (wanted + len(tokens)))
+    count = max(wanted, min(plenty, int(np.count_nonzero(worth >= 1))))
     is_seed = pieces["length"] < 2
     is_seed[ranked[: min(count, np.count_nonzero(worth))]] = True
     return found, is_seed

@@ -1,0 +1,185 @@
+"""Time tokbuild beside other trainers, as whole processes, and print Markdown tables."""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from cases import CASES, Case
+from timing import Command, Timing, alternate, print_row, print_table, time_process
+
+HERE = Path(__file__).resolve().parent
+PEERS = [
+    "gigabpe==0.1.0",
+    "gigatoken==0.10.0",
+    "rustbpe==0.1.0",
+    "sentencepiece==0.2.3",
+    "tokenizers==0.23.3",
+]
+TRAIN = "import sys, tokbuild; tokbuild.train(sys.argv[1])"
+EXTRAS = ["threads", "start-up"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("cases", nargs="*", help=f"of {', '.join([*CASES, *EXTRAS])}; default: all")
+    add("--corpora", type=Path, nargs="+", default=[], help="folders with NAME.txt; first wins")
+    add("--runs", type=int, default=3, help="the median of this many is shown")
+    add("--peers", nargs="*", help="only these functions of peers.py")
+    add("--quick", action="store_true", help="repeat no run of over 10 s; stop any at 100 s")
+    add("--python", type=Path, default=Path(sys.executable), help="the one that has tokbuild")
+    add("--work", type=Path, default=HERE / "work", help="for peers, corpora and outputs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - {*CASES, *EXTRAS}:
+        parser.error(f"no such case: {', '.join(sorted(unknown))}")
+    return arguments
+
+
+class Bench:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.work = arguments.work.resolve()
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.python = arguments.python
+        self.build = [self.python.with_name("tokbuild"), "build", "--force", "--out", self.work]
+        self.seconds: dict[str, float] = {}
+        os.environ["TOKBUILD_CACHE"] = str(self.work / "counts")
+
+    def empty_cache(self) -> None:
+        shutil.rmtree(self.work / "counts", ignore_errors=True)
+
+    def corpus(self, name: str) -> Path:
+        for folder in [*self.arguments.corpora, self.work]:
+            if (path := folder.resolve() / f"{name}.txt").exists():
+                return path
+        if name != "all":
+            subprocess.run([sys.executable, HERE / "corpora.py", self.work, name], check=True)
+            return path
+        with path.with_suffix(".partial").open("wb") as whole:
+            for part in ("english", "code", "multi"):
+                with self.corpus(part).open("rb") as file:
+                    shutil.copyfileobj(file, whole)
+        return path.with_suffix(".partial").replace(path)
+
+    def recipe(self, name: str) -> Path:
+        case, path = CASES[name], self.work / f"{name}.yaml"
+        path.write_text(json.dumps(case.recipe(str(self.corpus(case.corpus)))))
+        return path
+
+    def peer(self, name: str, case: Case) -> Command:
+        python, installed = self.work / "peers/bin/python", self.work / "peers/installed.txt"
+        if not installed.exists() or installed.read_text().split() != PEERS:
+            subprocess.run([sys.executable, "-m", "venv", installed.parent], check=True)
+            subprocess.run([python, "-m", "pip", "-q", "install", *PEERS], check=True)
+            installed.write_text("\n".join(PEERS))
+        extra = [case.pattern] if case.pattern else []
+        return [python, HERE / "peers.py", name, self.corpus(case.corpus), str(case.size), *extra]
+
+    def alternate(self, commands: dict[str, Command]) -> dict[str, Timing]:
+        once_above, limit = (10, 100) if self.arguments.quick else (math.inf, None)
+        return alternate(commands, self.arguments.runs, once_above, self.empty_cache, limit)
+
+    def time_case(self, name: str) -> list[str]:
+        """Print the case's row of the first table, and return its row of the second."""
+        case, recipe, chosen = CASES[name], self.recipe(name), self.arguments.peers
+        self.empty_cache()
+        stages = [self.python, HERE / "stages.py", recipe]
+        time_process(stages)  # compiles, and brings the corpus into the page cache
+        peers = {
+            peer: self.peer(peer, case) for peer in case.peers if chosen is None or peer in chosen
+        }
+        timings = self.alternate({"train": [self.python, "-c", TRAIN, recipe], **peers})
+        train = timings.pop("train")
+        self.seconds[name] = train.seconds
+        results = []
+        if timings:
+            fastest = min(timings.values())
+            ratio = fastest.seconds / train.seconds
+            results.append(f"{'over ' * fastest.stopped}{ratio:.1f}x")
+            if case.target:
+                results[-1] += verdict(f"{case.target}x", ratio >= case.target)
+        if "gigabpe" in timings:
+            more = train.megabytes - timings["gigabpe"].megabytes
+            results.append(f"memory {more:+.0f} MB" + verdict("+150", more <= 150))
+        if case.baseline in self.seconds:
+            ratio = train.seconds / self.seconds[case.baseline]
+            results.append(f"{ratio:.2f} of byte-level time" + verdict("1.5", ratio <= 1.5))
+        megabytes = self.corpus(case.corpus).stat().st_size / 1e6
+        title = f"{case.title}, {case.corpus} ({megabytes:.0f} MB), {case.size:,}"
+        others = "; ".join(f"{peer.split('_')[0]} {self.show(t)}" for peer, t in timings.items())
+        print_row([title, self.show(train), others, "; ".join(results)])
+
+        self.empty_cache()
+        staged = time_process(stages)
+        seconds = json.loads(staged.output)
+        seconds["the rest"] = staged.seconds - sum(seconds.values())
+        self.empty_cache()
+        build = time_process([*self.build, recipe])
+        more = build.seconds - train.seconds
+        return [
+            title,
+            ", ".join(f"{stage} {value:.2f}" for stage, value in seconds.items()),
+            str(build),
+            f"{more:+.1f} s" + verdict("+2.5", more <= 2.5),
+        ]
+
+    def time_threads(self) -> None:
+        for name in ("english", "code", "multi"):
+            stages = [self.python, HERE / "stages.py", self.recipe(name)]
+            timings = self.alternate({threads: [*stages, threads] for threads in "12"})
+            one, two = (json.loads(timing.output)["counting"] for timing in timings.values())
+            result = f"{one / two:.2f}x" + verdict("1.7x", one / two >= 1.7)
+            print_row([f"Counting {name}, 1 and 2 threads", f"{one:.2f} s, {two:.2f} s", result])
+
+    def time_start_up(self) -> None:
+        # A copy, because a build writes its lock beside the recipe.
+        recipes = shutil.copytree(
+            HERE.parent / "recipes", self.work / "recipes", dirs_exist_ok=True
+        )
+        command = [*self.build, recipes / "greek_bpe.yaml"]
+        shutil.rmtree(kernels := self.work / "kernels", ignore_errors=True)
+        self.empty_cache()
+        first = time_process(command, NUMBA_CACHE_DIR=str(kernels))
+        later = self.alternate({"": ["env", f"NUMBA_CACHE_DIR={kernels}", *command]})[""]
+        for title, timing, target in ("first run", first, 15), ("compiled", later, 3):
+            result = verdict(f"{target} s", timing.seconds < target)
+            print_row([f"Building greek_bpe.yaml, {title}", timing, result.strip(" ()")])
+
+    def show(self, timing: Timing) -> str:
+        return (
+            f"{timing}{' (one run)' * (timing.runs < self.arguments.runs and not timing.stopped)}"
+        )
+
+
+def verdict(target: str, is_met: bool) -> str:
+    return f" (target {target})" if is_met else f" (**misses** {target})"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    bench, names = Bench(arguments), arguments.cases or [*CASES, *EXTRAS]
+    probe = "import importlib.util as u; print('with' if u.find_spec('torch') else 'without')"
+    torch = time_process([bench.python, "-c", probe]).output.strip()
+    print(f"Median of {arguments.runs}, on {os.cpu_count()} cores, {torch} torch installed.\n")
+    if cases := [name for name in names if name in CASES]:
+        print_table(["Case", "tokbuild", "Peers", "Against the fastest"])
+        details = [bench.time_case(name) for name in cases]
+        print()
+        header = ["Case (one run)", "Stages, in seconds", "`tokbuild build`", "Over training"]
+        print_table(header, details)
+        print()
+    if set(EXTRAS) & set(names):
+        print_table(["Case", "tokbuild", "Result"])
+    if "threads" in names:
+        bench.time_threads()
+    if "start-up" in names:
+        bench.time_start_up()
+
+
+if __name__ == "__main__":
+    main()
