@@ -1,1 +1,1 @@
-"""Model weights and configuration moved to another vocabulary."""
+"""Model weights and configuration, moved to another vocabulary."""

@@ -1,0 +1,120 @@
+"""What each token of one tokenizer stands for, in terms that any other tokenizer shares."""
+
+from typing import NamedTuple
+
+from tokbuild.diagnostics import library_errors, quoted
+from tokbuild.schema.models import BYTE_TOKENS
+from tokbuild.schema.spelling import Spelling, spell_bytes
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+# Text is cut as it would be after this letter, so that no pipeline takes it for the start of a
+# document and adds or strips a space.
+_LETTER = "a"
+_BYTES = frozenset(BYTE_TOKENS)
+
+
+class Meaning(NamedTuple):
+    """`Ġthe`, `▁the` and WordPiece's `the` all mean b" the"; `##ing` means b"ing"."""
+
+    text: bytes
+    # An inner piece where the pipeline starts a new word anyway, like BERT's `##国`. The model has
+    # hardly seen it, so it must not lend its row to the `国` of another tokenizer.
+    stranded: bool = False
+
+
+class Meanings:
+    """One tokenizer's vocabulary by meaning, and its way of cutting any bytes into tokens."""
+
+    def __init__(self, file: TokenizerFile) -> None:
+        self.runtime = file.plain_runtime()
+        self.ids = file.token_ids()
+        self.tokens = {index: token for token, index in self.ids.items()}
+        self.added = {token.id for token in file.added_tokens}
+        self.special = {token.id for token in file.added_tokens if token.special}
+        self.size = max(self.tokens, default=-1) + 1
+        self.unknown = self.ids.get(file.model.unk_token or "")
+        self._spelling = Spelling.of(file)
+        self._normalizer, self._splitter = self.runtime.normalizer, self.runtime.pre_tokenizer
+        self._model = self.runtime.model
+        self._letter = "".join(self._words(_LETTER))
+        self._drops_spaces = "".join(self._words(f"{_LETTER} {_LETTER}")) == self._letter * 2
+        self._joins: dict[str, bool] = {}
+        self.of = {index: self._meaning(token) for index, token in self.tokens.items()}
+        # Where two tokens mean the same, as `A` and `<0x41>` do, the one that text gives wins.
+        spare = self._spelling.added | _BYTES
+        ordinary = sorted(self.of.keys() - self.special, key=lambda i: self.tokens[i] not in spare)
+        self.by_meaning = {self.of[index]: index for index in ordinary}
+
+    def show(self, index: int) -> str:
+        """A token for a message: `" the"`, or `no token`."""
+        if index not in self.tokens:
+            return "no token"
+        return quoted(self._spelling.readable(self.tokens[index]))
+
+    def encode(self, text: str) -> list[int]:
+        """A whole text's ids, without the template's tokens."""
+        with library_errors("the tokenizer cannot encode the text"):
+            return list(self.runtime.encode(text, add_special_tokens=False).ids)
+
+    def cut(self, data: bytes) -> list[int]:
+        """The tokens that these bytes get in the middle of a text."""
+        try:
+            words = self._words(_LETTER + data.decode())
+        except UnicodeDecodeError:
+            if self._spelling.byte_level and not self._drops_spaces:
+                return self._cut_word(spell_bytes(data))
+            return self._longest_first(data)
+        if not words or not words[0].startswith(self._letter):  # a mark fused with the letter
+            return self._longest_first(data)
+        rest = words[0].removeprefix(self._letter)
+        if self._drops_spaces and (self._spelling.prefix or self._spelling.suffix):
+            first = self._longest_first(self._spelling.to_bytes(rest))
+        else:
+            first = self._cut_word(rest)
+        return first + [index for word in words[1:] for index in self._cut_word(word)]
+
+    def _meaning(self, token: str) -> Meaning:
+        spelling, bare, inner = self._spelling, token, False
+        if token not in spelling.added:
+            bare = token.removeprefix(spelling.prefix).removesuffix(spelling.suffix) or token
+            inner = bool(spelling.suffix) and not token.endswith(spelling.suffix)
+            inner |= bool(spelling.prefix) and bare != token and token.startswith(spelling.prefix)
+        text = spelling.to_bytes(bare)
+        if spelling.byte_fallback and token in _BYTES:
+            return Meaning(text)
+        if self._drops_spaces and self._joins_a_word(text):
+            return Meaning(text if inner else b" " + text)
+        return Meaning(text, inner)
+
+    def _joins_a_word(self, text: bytes) -> bool:
+        """Whether only a space could have parted this text from a letter before it."""
+        first = text.decode(errors="replace")[:1]
+        if first not in self._joins:
+            self._joins[first] = len(self._words(_LETTER + first)) == 1
+        return self._joins[first]
+
+    def _words(self, text: str) -> list[str]:
+        if self._normalizer:
+            text = self._normalizer.normalize_str(text)
+        if self._splitter:
+            return [word for word, _ in self._splitter.pre_tokenize_str(text)]
+        return [text]
+
+    def _cut_word(self, word: str) -> list[int]:
+        try:
+            return [token.id for token in self._model.tokenize(word)] if word else []
+        except Exception:  # the library's plain Exception for unknown text and no unknown token
+            return self._longest_first(self._spelling.to_bytes(word))
+
+    def _longest_first(self, data: bytes) -> list[int]:
+        pieces, start = [], 0
+        while start < len(data):
+            for end in range(min(len(data), start + 100), start, -1):
+                if (index := self.by_meaning.get(Meaning(data[start:end]))) is not None:
+                    pieces.append(index)
+                    break
+            else:
+                if self.unknown is not None and pieces[-1:] != [self.unknown]:
+                    pieces.append(self.unknown)
+            start = end
+        return pieces
