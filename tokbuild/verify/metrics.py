@@ -3,13 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.encode import for_split_words
 from tokbuild.splitting.scripts import UNSPACED, script_of
 
 Document = str | list[str]  # a text, or its words
@@ -44,18 +47,20 @@ class Meter:
         self.file = file
         self.spelling = Spelling.of(file)
         self.runtime = file.plain_runtime()
+        self._readable = cache(lambda id_: self.spelling.readable(self.runtime.id_to_token(id_)))
 
     def encode(self, documents: Sequence[Document]) -> list[list[int]]:
         """The ids of each document, without the template's tokens."""
-        as_words = [[document] if isinstance(document, str) else document for document in documents]
-        with library_errors("the tokenizer cannot encode the text", "run `tokbuild verify` on it"):
-            encodings = self.runtime.encode_batch_fast(
-                as_words, is_pretokenized=True, add_special_tokens=False
-            )
-        return [encoding.ids for encoding in encodings]
+        texts = [document for document in documents if isinstance(document, str)]
+        lists = [document for document in documents if not isinstance(document, str)]
+        with encoding_errors():
+            whole = iter(self.runtime.encode_batch_fast(texts, add_special_tokens=False))
+            splitter = for_split_words(self.file).plain_runtime() if lists else self.runtime
+            split = iter(splitter.encode_batch_fast(lists, True, add_special_tokens=False))
+        return [next(whole if isinstance(document, str) else split).ids for document in documents]
 
     def readable(self, ids: Sequence[int]) -> list[str]:
-        return [self.spelling.readable(self.runtime.id_to_token(id_)) for id_ in ids]
+        return list(map(self._readable, ids))
 
     def figures(self, documents: Sequence[Document], ids: Sequence[list[int]]) -> Figures:
         """The figures of `documents`, which encode to `ids`."""
@@ -89,6 +94,10 @@ class Meter:
 def measure(file: TokenizerFile, documents: Sequence[Document]) -> Figures:
     meter = Meter(file)
     return meter.figures(documents, meter.encode(documents))
+
+
+def encoding_errors() -> AbstractContextManager[None]:
+    return library_errors("the tokenizer cannot encode the text", "run `tokbuild verify` on it")
 
 
 def text_of(document: Document) -> str:
