@@ -91,7 +91,9 @@ class HubDataset(OpenSource):
 
         repo, revision = self._repo, self.source.revision
         try:
-            return str(hub.dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha)
+            return str(
+                hub.HfApi().dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha
+            )
         except errors.RevisionNotFoundError as error:
             message = f"`{repo}` has no revision `{revision}`"
             help = "give a branch, tag or commit"

@@ -83,7 +83,8 @@ def _anchor(pattern: str, root: Path) -> tuple[str, tuple[str, ...], str]:
 
 def _walk(start: str, wildcards: tuple[str, ...], skipped: set[str]) -> Iterator[str]:
     """Match every segment of the glob at once, so that no folder is read twice, links or not."""
-    pattern = (*wildcards, "**")  # a folder that matches brings all that is in it
+    # A folder that matches brings all that is in it. A last `**` has to match something.
+    pattern = (*wildcards, "*", "**") if wildcards[-1:] == ("**",) else (*wildcards, "**")
     pending, visited = [("", {0})], set()
     while pending:
         prefix, states = pending.pop()

@@ -95,7 +95,7 @@ class IterableSource(OpenSource):
                 raise TokbuildError.of(
                     f"item {number} is a list, which may be a batch of texts or one text's words; "
                     "this pipeline puts a space before a text but not before a word",
-                    'pass batches through `itertools.chain.from_iterable`, or words as {"text": words}',
+                    'flatten batches with `itertools.chain`, or pass words as {"text": words}',
                 )
             else:
                 yield from ((number, text) for text in item)

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from tokbuild.corpus.parts import Part
 
 _FILES_IN_A_LOCK = 100
-_READERS_VERSION = 1  # raise it when the same file would give other documents
 
 
 class OpenSource(ABC):
@@ -50,7 +49,7 @@ class OpenSource(ABC):
         """Equal keys mean equal documents. None if nothing may be cached."""
         content = store.size_cap() and self._content()
         options = self.source.model_dump(exclude={"files", "dataset", "revision", "weight"})
-        return store.key_of(_READERS_VERSION, content, options) if content else None
+        return store.key_of(store.code_digest(), content, options) if content else None
 
     def sample(self, max_bytes: int) -> list["Document"]:
         """Repeatable, and spread over the whole source, whatever its own `max_bytes`."""
@@ -74,9 +73,9 @@ class OpenSource(ABC):
                 self._refuse_bad_text()
                 raise TokbuildError.of(f"`{self.label}` holds text that is not UTF-8") from error
         except TokbuildError as error:
-            error.diagnostics[:] = [
-                replace(one, key=self.key + one.key) for one in error.diagnostics
-            ]
+            for index, fault in enumerate(error.diagnostics):
+                if fault.key[: len(self.key)] != self.key:
+                    error.diagnostics[index] = replace(fault, key=self.key + fault.key)
             raise
 
     def _refuse_bad_text(self) -> None:

@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,11 +35,9 @@ class Entry(NamedTuple):
     used: float
 
     def header(self) -> Any:
-        """Unchecked, and None if it cannot be read."""
-        with suppress(OSError, ValueError), self.path.open("rb") as file:
-            file.seek(_CHECKSUM)
-            return json.loads(file.readline(1 << 20))
-        return None
+        """None if the entry is damaged or gone."""
+        entry = _read(self.path)
+        return entry and entry[0]
 
 
 def folder() -> Path:
@@ -63,11 +62,25 @@ def key_of(*facts: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(facts, sort_keys=True).encode())
 
 
+@cache
+def code_digest() -> str:
+    """Of the code that reads and counts, so that no entry outlives a change to it."""
+    package = Path(__file__).parents[1]
+    layers = ("schema", "splitting", "corpus", "count")
+    paths = [path for layer in layers for path in sorted((package / layer).glob("*.py"))]
+    return xxhash.xxh3_128_hexdigest(b"".join(map(Path.read_bytes, paths)))
+
+
 def load(kind: str, key: str) -> tuple[Any, memoryview] | None:
     """An entry's header and its bytes, which are writable and aligned for any array."""
     path = folder() / f"{key}.{kind}"
-    if not size_cap():
-        return None
+    if entry := _read(path) if size_cap() else None:
+        with suppress(OSError):
+            os.utime(path)
+    return entry
+
+
+def _read(path: Path) -> tuple[Any, memoryview] | None:
     try:
         with path.open("rb") as file:
             content = bytearray(os.fstat(file.fileno()).st_size)
@@ -77,8 +90,6 @@ def load(kind: str, key: str) -> tuple[Any, memoryview] | None:
     view = memoryview(content)
     if view[:_CHECKSUM] != _checksum(path, [view[_CHECKSUM:]]):
         return None
-    with suppress(OSError):
-        path.touch()
     end = content.index(b"\n", _CHECKSUM) + 1
     return json.loads(content[_CHECKSUM:end]), view[end:]
 

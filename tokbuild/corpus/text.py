@@ -106,7 +106,7 @@ def _seek(stream: io.BufferedReader, span: Span, separators: tuple[bytes, ...]) 
     if span.end == sys.maxsize:
         return sys.maxsize
     start = _boundary(stream, span.start, span.end, separators) if span.start else stream.tell()
-    if start > span.end:
+    if span.start and start > span.end:
         return 0  # all of it belongs to a long document that began earlier
     end = _boundary(stream, span.end, span.file.size, separators)
     stream.seek(start)

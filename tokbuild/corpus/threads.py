@@ -1,9 +1,12 @@
 """Threads that share out the parts of a source."""
 
+from __future__ import annotations
+
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from itertools import chain
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -11,26 +14,32 @@ Result = TypeVar("Result")
 
 
 def share_out(
-    streams: Sequence[Iterator[Item]], threads: int, work: Callable[[Iterable[Item]], Result]
+    streams: Iterable[Iterator[Item]], threads: int, work: Callable[[Iterable[Item]], Result]
 ) -> list[Result]:
     """Run `work` on each thread, the caller's included, and give every item to one of them.
 
     A thread reads a stream of its own while there is one, and then helps with the others', so that
     a single compressed file is still counted by all. The first failure stops them all.
     """
-    guarded = [(stream, threading.Lock()) for stream in streams]
-    unclaimed = iter(guarded)
-    stop = threading.Event()
+    unclaimed = iter(streams)
+    claimed: list[tuple[Iterator[Item], threading.Lock]] = []
+    claiming, stop = threading.Lock(), threading.Event()
+
+    def claim() -> tuple[Iterator[Item], threading.Lock] | None:
+        with claiming:
+            if stop.is_set() or (stream := next(unclaimed, None)) is None:
+                return None
+            claimed.append((stream, threading.Lock()))
+            return claimed[-1]
 
     def items() -> Iterator[Item]:
-        for streams in (unclaimed, guarded):
-            for stream, lock in streams:
-                while not stop.is_set():
-                    with lock:
-                        item = next(stream, None)
-                    if item is None:
-                        break
-                    yield item
+        for stream, lock in chain(iter(claim, None), claimed):
+            while not stop.is_set():
+                with lock:
+                    item = next(stream, None)
+                if item is None:
+                    break
+                yield item
 
     def run() -> Result:
         try:

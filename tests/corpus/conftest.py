@@ -1,0 +1,32 @@
+import pytest
+
+from tokbuild.corpus.opening import open_corpus
+from tokbuild.corpus.source import Source
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """`opened({"a.txt": b"..."}, sample_by="line")` writes the files and opens them as a source."""
+
+    def open_source(contents=(), **options):
+        for name, content in dict(contents).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        if "dataset" not in options:
+            options.setdefault("files", list(contents))
+        return open_corpus([Source(**options)], tmp_path)[0]
+
+    return open_source
+
+
+@pytest.fixture
+def read(opened):
+    """As `opened`, but gives the documents that would be counted."""
+
+    def documents(contents=(), **options):
+        source = opened(contents, **options)
+        with source.reading():
+            blocks = (block for part in source.parts() for block in part.blocks())
+            return [document for block in blocks for document in block.documents()]
+
+    return documents

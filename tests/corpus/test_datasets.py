@@ -1,0 +1,218 @@
+"""Data sets, read by the real `datasets` library: local ones, and a mock of the Hub on loopback."""
+
+import hashlib
+import io
+import json
+import re
+import socket
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import datasets
+import huggingface_hub
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tokbuild.corpus.opening import open_corpus, open_iterable
+from tokbuild.corpus.source import Source
+from tokbuild.diagnostics import TokbuildError
+
+OLD, NEW = "a" * 40, "b" * 40
+CARD = """---
+configs:
+- config_name: el
+  data_files: [{split: train, path: el/train-*}, {split: test, path: el/test-*}]
+- config_name: en
+  data_files: [{split: train, path: en/train-*}]
+---
+"""
+
+
+def parquet(texts):
+    sink = io.BytesIO()
+    pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), sink)
+    return sink.getvalue()
+
+
+def repository(test_text):
+    shards = {
+        f"el/train-{shard:02}.parquet": parquet([f"{shard:02} {row:03}" for row in range(100)])
+        for shard in range(24)
+    }
+    others = {"el/test-0.parquet": parquet([test_text]), "en/train-0.parquet": parquet(["yes"])}
+    return {"README.md": CARD.encode(), **shards, **others}
+
+
+COMMITS = {OLD: repository("old"), NEW: repository("new")}
+REVISIONS = {None: NEW, "main": NEW, "v1": OLD, OLD: OLD, NEW: NEW}
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Serves the data set `mock/wiki`, and notes which files are downloaded."""
+
+    downloaded = frozenset()
+
+    def answer(self):
+        path = unquote(urlsplit(self.path).path)
+        route = re.fullmatch(r"(?:/api)?/datasets/mock/wiki(?:/([\w-]+)/(\w+)/?(.*))?", path)
+        if not route:
+            return self.send(404, {}, {"X-Error-Code": "RepoNotFound"})
+        action, revision, name = route.groups()
+        if not (commit := REVISIONS.get(revision)):
+            return self.send(404, {}, {"X-Error-Code": "RevisionNotFound"})
+        files = COMMITS[commit]
+        entries = [{"type": "directory", "path": folder, "oid": "0"} for folder in ("el", "en")] + [
+            {"type": "file", "path": one, "size": len(files[one]), "oid": "0"} for one in files
+        ]
+        if action == "tree":
+            below = [entry for entry in entries if entry["path"].startswith(name and f"{name}/")]
+            deep = "recursive=true" in self.path.lower()
+            return self.send(
+                200, [e for e in below if deep or "/" not in e["path"][len(name) + 1 :]]
+            )
+        if action == "paths-info":
+            asked = unquote(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            return self.send(
+                200, [entry for entry in entries if entry["path"] in re.split('[=&"]', asked)]
+            )
+        if action != "resolve":
+            siblings = [{"rfilename": one} for one in files]
+            return self.send(200, {"id": "mock/wiki", "sha": commit, "siblings": siblings})
+        if name not in files:
+            return self.send(404, {}, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit})
+        content = files[name]
+        headers = {"X-Repo-Commit": commit, "ETag": hashlib.sha1(content).hexdigest()}
+        if self.command == "GET":
+            Hub.downloaded |= {name}
+        if span := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or ""):
+            return self.send(206, content[int(span[1]) : int(span[2]) + 1], headers)
+        return self.send(200, content, headers)
+
+    def send(self, status, body, headers=()):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    do_GET = do_HEAD = do_POST = answer
+
+    def log_message(self, *details):
+        pass
+
+
+def loopback_only(look_up, host, *details, **options):
+    assert host == "127.0.0.1"
+    return look_up(host, *details, **options)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hub(tmp_path_factory):
+    """Both libraries read their settings on import, so the settings themselves are replaced."""
+    home = tmp_path_factory.mktemp("hub")
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        address = f"http://127.0.0.1:{server.server_port}"
+        constants = huggingface_hub.constants
+        patch.setenv("no_proxy", "127.0.0.1")
+        patch.setattr(socket, "getaddrinfo", partial(loopback_only, socket.getaddrinfo))
+        for module, name in [
+            (constants, "HUGGINGFACE_CO_URL_TEMPLATE"),
+            (datasets.config, "HUB_DATASETS_URL"),
+        ]:
+            patch.setattr(module, name, re.sub("^.*?//[^/]+", address, getattr(module, name)))
+        patch.setattr(constants, "ENDPOINT", address)
+        patch.setattr(constants, "HF_HUB_CACHE", str(home))
+        patch.setattr(constants, "HF_HUB_OFFLINE", False)
+        patch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        patch.setattr(datasets.config, "HF_ENDPOINT", address)
+        patch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+        patch.setattr(datasets.config, "HF_DATASETS_CACHE", home)
+        patch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+        patch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield
+        server.shutdown()
+
+
+def documents(source):
+    return [one for part in source.parts() for block in part.blocks() for one in block.documents()]
+
+
+def test_config_split_and_revision(read):
+    assert read(dataset="mock/wiki", config="en") == ["yes"]
+    assert read(dataset="mock/wiki", config="el", split="test", revision="v1") == ["old"]
+
+
+def test_the_locks_commit_is_used_until_the_revision_changes(tmp_path):
+    def with_pin(**options):
+        source = Source(dataset="mock/wiki", config="el", split="test", **options)
+        return open_corpus([source], tmp_path, pins={"mock/wiki": OLD})[0]
+
+    assert with_pin().facts() == {"dataset": "mock/wiki", "commit": OLD}
+    assert with_pin().sample(100) == ["old"]
+    assert with_pin(revision="main").facts() == {"dataset": "mock/wiki@main", "commit": NEW}
+    assert with_pin(revision="main").sample(100) == ["new"]
+
+
+def test_max_bytes_downloads_only_some_shards(opened):
+    source = opened(dataset="mock/wiki", config="el", max_bytes=960)
+    Hub.downloaded = frozenset()
+    sample = documents(source)
+    shards = {document[:2] for document in sample}
+    assert (len(sample), len(shards)) == (160, 16)
+    assert max(shards) > "20"
+    assert len([name for name in Hub.downloaded if "train" in name]) <= 17  # one gives the schema
+    assert documents(source) == sample
+
+
+def test_max_bytes_goes_on_to_further_shards_when_they_are_short(read):
+    assert len(set(read(dataset="mock/wiki", config="el", max_bytes=13_200))) == 2200
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        ({"dataset": "mock/absent"}, "no such data set"),
+        ({"revision": "v2"}, "no revision `v2`"),
+        ({"config": None}, r"\['el', 'en'\]"),
+        ({"config": "fr"}, r"\['el', 'en'\]"),
+        ({"split": "tset"}, "did you mean `test`"),
+        ({"column": "body"}, "one of `id`, `text`"),
+    ],
+)
+def test_a_wrong_name_says_what_exists(read, options, fault):
+    with pytest.raises(TokbuildError, match=fault) as caught:
+        read(**{"dataset": "mock/wiki", "config": "el"} | options)
+    assert caught.value.diagnostics[0].key[:2] == ("corpus", 0)
+
+
+def test_a_folder(read):
+    assert read(COMMITS[NEW], dataset=".", config="el", split="test") == ["new"]
+    sample = read(dataset=".", config="el", max_bytes=1440)
+    assert len({document[:2] for document in sample}) == 24
+
+
+def test_a_saved_data_set(read, tmp_path):
+    rows = datasets.Dataset.from_dict({"text": ["a", "b", "c"]})
+    rows.select([2, 0]).save_to_disk(tmp_path / "one", num_shards=2)
+    datasets.DatasetDict(train=rows, test=rows.select([1])).save_to_disk(tmp_path / "two")
+    assert read(dataset="one") == ["c", "a"]
+    assert read(dataset="two") == ["a", "b", "c"]
+    assert read(dataset="two", split="test") == ["b"]
+
+
+def test_data_sets_in_python():
+    rows = datasets.Dataset.from_dict({"id": [1, 2, 3], "text": ["a", "b", "c"]}).select([2, 0])
+    same = [rows, rows["text"], rows.to_iterable_dataset(), datasets.DatasetDict(train=rows)]
+    for texts in same:
+        assert documents(open_iterable(texts)) == ["c", "a"]
+    shouted = rows.with_transform(lambda batch: {"text": [t.upper() for t in batch["text"]]})
+    mapped = rows.to_iterable_dataset().map(lambda row: {"text": row["text"].upper()})
+    assert documents(open_iterable(shouted)) == documents(open_iterable(mapped)) == ["C", "A"]

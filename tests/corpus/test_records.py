@@ -1,0 +1,186 @@
+import csv
+import gzip
+import io
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tokbuild.corpus.parts import cut_files
+from tokbuild.diagnostics import TokbuildError
+
+NESTED = ["jsonl", "json", "parquet", "arrow", "feather"]
+MANY = 400  # enough for JSON Lines to go through Arrow
+
+
+def saved(rows, suffix):
+    """`rows` as a file of that format: {name: content}."""
+    if suffix == "jsonl":
+        content = "".join(json.dumps(row) + "\n" for row in rows)
+    elif suffix == "json":
+        content = json.dumps(rows, indent=1, ensure_ascii=False)
+    elif suffix in ("csv", "tsv"):
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]), delimiter="," if suffix == "csv" else "\t")
+        writer.writeheader()
+        writer.writerows(rows)
+        content = text.getvalue()
+    else:
+        table = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows)
+        sink = io.BytesIO()
+        if suffix == "parquet":
+            pq.write_table(table, sink, row_group_size=150)
+        else:
+            start = pa.ipc.new_stream if suffix == "arrow" else pa.ipc.new_file
+            with start(sink, table.schema) as writer:
+                writer.write_table(table, 150)
+        content = sink.getvalue()
+    return {f"a.{suffix}": content}
+
+
+@pytest.mark.parametrize("suffix", [*NESTED, "csv", "tsv"])
+@settings(max_examples=15)
+@given(
+    texts=st.lists(
+        st.text('a1é😀 ,;\t\n"\\{') | st.sampled_from(["NA", "null", "2024-01-01"]), min_size=1
+    ),
+    copies=st.sampled_from([1, MANY]),
+    part_size=st.integers(500, 50_000),
+)
+def test_every_format_gives_its_texts_verbatim(opened, suffix, texts, copies, part_size):
+    texts = texts * copies
+    source = opened(saved([{"id": n, "text": text} for n, text in enumerate(texts)], suffix))
+    blocks = (b for p in cut_files(source.files, source.source, part_size) for b in p.blocks())
+    assert [one for block in blocks for one in block.documents()] == list(filter(None, texts))
+
+
+@pytest.mark.parametrize("suffix", [*NESTED, "csv"])
+def test_compressed_records(read, suffix):
+    ((name, content),) = saved([{"text": "ένα"}] * 3, suffix).items()
+    packed = gzip.compress(content.encode() if isinstance(content, str) else content)
+    assert read({f"{name}.gz": packed}) == ["ένα"] * 3
+
+
+@pytest.mark.parametrize("suffix", NESTED)
+@pytest.mark.parametrize("copies", [1, MANY])
+def test_nested_and_several_columns_and_words(read, suffix, copies):
+    row = {
+        "translation": {"el": "ναι", "en": "yes"},
+        "messages": [{"role": "user", "content": "hi"}, {"role": "bot", "content": "ho"}],
+        "words": ["Hello", ",", " world"],
+    }
+    files = saved([row] * copies, suffix)
+    both = read(files, column=["translation.el", "translation.en"])
+    assert sorted(both) == ["yes"] * copies + ["ναι"] * copies
+    assert read(files, column="messages.content") == ["hi", "ho"] * copies
+    assert read(files, column="words") == [["Hello", ",", " world"]] * copies
+
+
+@pytest.mark.parametrize("suffix", [*NESTED, "csv", "tsv"])
+def test_a_wrong_column_lists_those_that_exist(read, suffix):
+    for options in ({}, {"column": "txt"}):
+        with pytest.raises(
+            TokbuildError, match=r"no column `te?xt`(?s:.*)`title`, `body`"
+        ) as caught:
+            read(saved([{"title": "a", "body": "b"}], suffix), **options)
+        assert caught.value.diagnostics[0].key == ("corpus", 0, "column")
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ('{"text": null}', "`text` is null"),
+        ('{"other": "a"}', "`text` is null or missing"),
+        ('{"text": "\\ud83d"}', "`text` holds a lone surrogate"),
+        ('{"text": "\\udc00"}', "`text` holds a lone surrogate"),
+        ('{"text": 1984}', "`text` holds 1984"),
+        ('{"text": ["a", null]}', "`text` holds None"),
+        ('{"text": "cut', "not valid JSON"),
+        ("{'text': 'a'}", "not valid JSON"),
+        ("null", "`text` is null"),
+        ('{"text": ' + "[" * 100_000, "nested too deeply"),
+        ('{"text": "caf\xe9"}', "not utf-8"),
+    ],
+    ids=lambda value: value[:20],
+)
+@pytest.mark.parametrize("before", [1, MANY])
+def test_a_bad_record_is_named_by_file_line_and_field(read, line, fault, before):
+    content = '{"text": "fine"}\n' * before + f'\n{line}\n{{"text": "fine"}}\n'
+    with pytest.raises(TokbuildError, match=rf"{fault}(?s:.*)a.jsonl:{before + 2}\n"):
+        read({"a.jsonl": content.encode("latin-1")})
+
+
+@pytest.mark.parametrize("suffix", NESTED)
+def test_nulls_are_refused_unless_skipped(read, suffix):
+    files = saved([{"a": {"b": "x"}}] * MANY + [{"a": None}, {"a": {"b": None}}], suffix)
+    place = {"jsonl": ":401", "json": ":2002"}.get(suffix, ", row 401")
+    with pytest.raises(TokbuildError, match=rf"`a.b` is null(?s:.*)a.{suffix}{place}\n"):
+        read(files, column="a.b")
+    assert read(files, column="a.b", skip_missing=True) == ["x"] * MANY
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int8(), pa.string())],
+)
+def test_every_arrow_string_type(read, kind):
+    table = pa.table({"text": pa.array(["a", "", "bé"]).cast(kind)})
+    assert read(saved(table, "arrow")) == ["a", "bé"]
+
+
+def test_bytes_that_are_no_text_are_refused(read):
+    with pytest.raises(TokbuildError, match=r"`a.parquet` holds text that is not UTF-8"):
+        read(saved([{"text": b"\xff"}], "parquet"))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ('["a", "b"]', {}),
+        ('{"text": "a"}\n{"text": "b"}', {}),
+        ('{\n"text": "a"\n}\n{\n"text": "b"\n}', {}),
+        ('{"version": 1, "data": [{"text": "a"}, {"text": "b"}]}', {"column": "data.text"}),
+    ],
+)
+def test_the_shapes_of_json(read, content, options):
+    assert read({"a.json": content}, **options) == ["a", "b"]
+
+
+def test_json_lines_whose_other_fields_are_irregular(read):
+    content = '{"text": "a", "x": 1}\n{"x": {"y": NaN}, "text": ["b"]}\n' * MANY
+    assert sorted(map(str, read({"a.jsonl": content}))) == ["['b']"] * MANY + ["a"] * MANY
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '\ufeffid,text\r\n1,"a, b"\r\n2,"c\r\nd"\r\n',
+        'ID;Text\n1;a, b\n\n;\n2;"c\nd"',
+        'My export\n\nid, text\n1,"a, b",,\nid, text\n2,"c\nd"\n',
+        'sep=|\ntext|id\na, b|1\n"c\nd"|2\n',
+        'text;note\na, b;x\n"c\nd";y\n',
+    ],
+)
+def test_csv_as_people_save_it(read, content):
+    assert read({"a.csv": content}) == ["a, b", "c\nd"]
+
+
+@pytest.mark.parametrize(
+    ("row", "fault"),
+    [
+        ("2,one, two", "3 fields"),
+        ("2", "1 field"),
+        ('2,"open', "quotes"),
+        ('2,"Hi" she said', "quotes"),
+    ],
+)
+def test_a_csv_row_that_would_lose_text_is_refused(read, row, fault):
+    with pytest.raises(TokbuildError, match=rf"{fault}(?s:.*)a.csv:4\n"):
+        read({"a.csv": f'id,text\n1,"two\nlines"\n{row}\n3,fine\n'})
+
+
+def test_quotes_may_be_text(read):
+    assert read({"a.tsv": 'id\ttext\n1\t"Hi" she said\n'}, quoted=False) == ['"Hi" she said']

@@ -1,0 +1,54 @@
+"""`tokbuild cache`"""
+
+from typing import Annotated
+
+import typer
+
+from tokbuild.cli.output import AsJson, print_json, print_rows
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Remove every entry.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show or clear the cache of word counts."""
+    from rich.filesize import decimal
+
+    from tokbuild.corpus import store
+
+    cap, folder = store.size_cap(), store.folder()
+    removed = sum(entry.size for entry in store.clear()) if clear else 0
+    entries = store.entries()
+    size = sum(entry.size for entry in entries)
+    counts = [
+        header | {"size": entry.size}
+        for entry in entries
+        if entry.kind == "counts" and (header := entry.header())
+    ]
+    if as_json:
+        print_json(
+            {"folder": folder, "size": size, "cap": cap, "removed": removed, "counts": counts}
+        )
+        return
+    limit = f"of at most {decimal(cap)}" if cap else "and turned off by TOKBUILD_CACHE_SIZE"
+    print_rows(
+        [
+            [
+                f"Removed {decimal(removed)} from {folder}"
+                if clear
+                else f"{folder}: {decimal(size)} {limit}"
+            ]
+        ]
+    )
+    rows = [
+        (
+            one["source"],
+            decimal(one["text_bytes"]),
+            f"{one['words']:,}",
+            decimal(one["size"]),
+            "" if one["parts_counted"] == one["parts"] else "interrupted; the next build resumes",
+        )
+        for one in counts
+    ]
+    if rows:
+        print_rows([("source", "text", "distinct words", "on disk", ""), *rows], indent=2)

@@ -1,0 +1,88 @@
+"""Counting some parts of a source. Threads here and a cluster's workers run the same function."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from tokbuild.corpus.block import Block
+from tokbuild.corpus.parts import Part
+from tokbuild.corpus.threads import share_out
+from tokbuild.count.counter import Counter, finish
+from tokbuild.count.memory import MemoryGuard
+from tokbuild.count.words import WordCounts, total
+from tokbuild.progress import Advance
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_PARTS_FOR_A_BAR = 8
+
+
+class Tally(NamedTuple):
+    """What was found in a number of parts."""
+
+    words: WordCounts
+    text_bytes: int
+    parts: int
+
+
+def size_for_progress(parts: Sequence[Part]) -> int | None:
+    """The bytes on disk, if there are enough parts to move a bar by whole parts."""
+    return sum(part.size for part in parts) or None if len(parts) >= _PARTS_FOR_A_BAR else None
+
+
+def count_parts(
+    parts: Sequence[Part],
+    pipeline: TokenizerFile,
+    threads: int = 1,
+    advance: Advance = lambda amount: None,
+    seconds: float = float("inf"),
+) -> Tally:
+    """Count parts in order, and start no further one after `seconds`."""
+    deadline = time.monotonic() + seconds
+    by_part = size_for_progress(parts) is not None
+    guard = MemoryGuard()
+    started = 0
+
+    def read(part: Part) -> Iterator[Block]:
+        for block in part.blocks():
+            yield block
+            if not by_part:
+                advance(block.size)
+        if by_part:
+            advance(part.size)
+
+    def streams() -> Iterator[Iterator[Block]]:
+        nonlocal started
+        while started < len(parts) and (not started or time.monotonic() < deadline):
+            started += 1
+            yield read(parts[started - 1])
+
+    def count(blocks: Iterable[Block]) -> tuple[Counter | None, int]:
+        counter, size = None, 0  # a thread that gets no block needs no table
+        for block in blocks:
+            counter = counter or Counter(pipeline)
+            counter.add(block)
+            size += block.text_bytes()
+            guard.note(counter, counter.nbytes)
+        return counter, size
+
+    with guard:
+        counters, sizes = zip(*share_out(streams(), threads, count), strict=True)
+        words = finish(list(filter(None, counters)) or [Counter(pipeline)])
+    return Tally(words, sum(sizes), started)
+
+
+def add_tallies(*tallies: Tally) -> Tally:
+    words = add_words([tally.words for tally in tallies])
+    return Tally(words, sum(one.text_bytes for one in tallies), sum(one.parts for one in tallies))
+
+
+def add_words(parts: Sequence[WordCounts], weights: Sequence[float] = ()) -> WordCounts:
+    if len(parts) == 1 and set(weights) <= {1}:
+        return parts[0]
+    with MemoryGuard() as guard:
+        guard.note(None, sum(map(size_in_memory, parts)))
+        return total(parts, weights or [1] * len(parts))
+
+
+def size_in_memory(words: WordCounts) -> int:
+    return words.data.nbytes + words.offsets.nbytes + words.counts.nbytes
