@@ -11,11 +11,12 @@ from tokbuild.learn.pairs import Records, find, home, key_of, push, settle
 
 # What one merge found on one side of it: at 2 * symbol for the left, and one further for the right.
 TALLY = np.dtype([("weight", "i8"), ("size", "u4"), ("cursor", "u4")], align=True)
+# A new pair: which tally it belongs to, and where it starts.
+MADE = np.dtype([("side", "u4"), ("place", "u4")], align=True)
 # How much of `places`, `table` and `heap` is used, and the lowest count that is worth keeping.
 USAGE = np.dtype([("places", "i8"), ("table", "i8"), ("heap", "i8"), ("floor", "i8")], align=True)
 
-_BATCH = 256  # places checked at a time: their cells are still cached when they are merged
-_AHEAD = 24  # how far ahead memory is requested
+_AHEAD = 32  # how far ahead memory is requested
 
 
 class Index(NamedTuple):
@@ -32,7 +33,7 @@ class Scratch(NamedTuple):
 
     tallies: Records  # TALLY[2 * symbols], zero between merges
     touched: NDArray[np.uint32]  # the tallies in use, in the order of their first use
-    made: NDArray[np.uint32]  # [2 * places, 2]: the tally and the place of each new pair
+    made: Records  # MADE[2 * places]
 
 
 @tight_kernel
@@ -42,32 +43,40 @@ def count_pairs(layout: Layout, table: Records, at: int, room: int) -> int:
     Stops after `room` new pairs, and returns the cell that it reached.
     """
     cells = layout.cells
-    while at < len(cells) - 1 and room:
-        following = after(cells, at)
-        left, right = cells[np.uintp(at)], cells[np.uintp(following)]
-        if left != GAP and right != GAP:
-            pair = table[find(table, key_of(left, right))]
-            room -= pair["key"] == 0
-            pair["key"] = key_of(left, right)
-            pair["count"] += layout.weights[np.uintp(at >> BLOCK_BITS)]
+    for start in range(at, len(cells) - 1):
+        key = _key_at(cells, start)
+        if key:
+            pair = table[find(table, key)]
+            if pair["key"] == 0:
+                if room == 0:
+                    return start
+                pair["key"] = key
+                room -= 1
+            pair["count"] += layout.weights[np.uintp(start >> BLOCK_BITS)]
             pair["size"] += 1
-        at = following
-    return at
+    return len(cells)
 
 
 @tight_kernel
 def list_places(cells: NDArray[np.int32], index: Index) -> None:
     """Fill the list of each pair in the table, from its `start` and a `size` of 0."""
-    at = 0
-    while at < len(cells) - 1:
-        following = after(cells, at)
-        left, right = cells[np.uintp(at)], cells[np.uintp(following)]
-        if left != GAP and right != GAP:
-            pair = index.table[find(index.table, key_of(left, right))]
+    for start in range(len(cells) - 1):
+        key = _key_at(cells, start)
+        if key:
+            pair = index.table[find(index.table, key)]
             if pair["key"]:
-                index.places[pair["start"] + pair["size"]] = at
+                index.places[pair["start"] + pair["size"]] = start
+                prefetch(index.places, pair["start"] + pair["size"] + 16)
                 pair["size"] += 1
-        at = following
+
+
+@helper
+def _key_at(cells: NDArray[np.int32], start: int) -> int:
+    """The pair that starts at a cell, or 0."""
+    if cells[np.uintp(start)] <= GAP:
+        return 0
+    right = cells[np.uintp(after(cells, start))]
+    return key_of(cells[np.uintp(start)], right) if right != GAP else 0
 
 
 @tight_kernel
@@ -95,70 +104,75 @@ def merge_best(
     key = index.heap[0]["key"]
     pair = table[find(table, key)]
     if product != GAP:
+        left, right = key >> 32, key & 0xFFFFFFFF
         places = index.places[pair["start"] : pair["start"] + pair["size"]]
-        made, touched = _rewrite(layout, places, key >> 32, key & 0xFFFFFFFF, product, scratch)
-        _recount(index, key >> 32, key & 0xFFFFFFFF, product, scratch, touched)
-        _list_new_places(index.places, scratch, made, touched)
+        made = scratch.made[: _rewrite(layout.cells, places, left, right, product, scratch.made)]
+        touched = scratch.touched[: _tally(made, layout.weights, scratch)]
+        _recount(index, left, right, product, scratch.tallies, touched)
+        _list_new_places(made, scratch.tallies, touched, index.places)
     pair["count"] = 0
     usage["heap"] = settle(index.heap, usage["heap"], table, usage["floor"])
     if usage["heap"] == 0:
         return 0, 0, True
     key = index.heap[0]["key"]
-    size = np.int64(table[find(table, key)]["size"])
+    pair = table[find(table, key)]
+    size: int = pair["size"]
+    for entry in range(min(size, _AHEAD)):  # these arrive while Python spells the product
+        prefetch(layout.cells, index.places[pair["start"] + entry])
     has_room = (
         2 * size <= len(scratch.made)
         and usage["places"] + 2 * size < len(index.places)
         and usage["table"] + min(2 * size, len(scratch.tallies)) <= len(index.heap)
     )
-    return key, int(size), has_room
+    return key, size, has_room
 
 
 @helper
 def _rewrite(
-    layout: Layout, places: NDArray[np.uint32], left: int, right: int, product: int, out: Scratch
-) -> tuple[int, int]:
-    """Merge at each place that still holds the pair, left to right, and tally the neighbours.
+    cells: NDArray[np.int32],
+    places: NDArray[np.uint32],
+    left: int,
+    right: int,
+    product: int,
+    made: Records,
+) -> int:
+    """Merge at each place that still holds the pair, left to right: "aaa" becomes aa, a.
 
-    Returns how many rows of `made` and of `touched` are filled.
+    Each merge notes two new pairs in `made`. Returns how many there are.
     """
-    cells = layout.cells
-    made = touched = 0
-    for batch in range(0, len(places), _BATCH):
-        # First drop the places that are out of date, without a branch.
-        kept = batch
-        for entry in range(batch, min(batch + _BATCH, len(places))):
-            ahead = places[np.uintp(min(entry + _AHEAD, len(places) - 1))]
-            prefetch(cells, ahead)
-            prefetch(layout.weights, ahead >> BLOCK_BITS)
-            start = np.int64(places[np.uintp(entry)])
-            is_left = cells[np.uintp(start)] == left
-            middle = start + is_left * (after(cells, start) - start)
-            places[np.uintp(kept)] = start
-            kept += is_left & (cells[np.uintp(middle)] == right)
-        for entry in range(batch, kept):
-            start = np.int64(places[np.uintp(entry)])
-            if cells[np.uintp(start)] != left:  # the second pair of "aaa" went with the first
-                continue
-            previous, middle = before(cells, start), after(cells, start)
-            end = after(cells, middle)
-            cells[np.uintp(start)] = product
-            cells[np.uintp(start + 1)] = cells[np.uintp(middle)] = start - end
-            cells[np.uintp(end - 1)] = start - end
-            weight = layout.weights[np.uintp(start >> BLOCK_BITS)]
-            touched = _tally(out, made, touched, 2 * cells[np.uintp(previous)], previous, weight)
-            touched = _tally(out, made + 1, touched, 2 * cells[np.uintp(end)] + 1, start, weight)
-            made += 2
-    return made, touched
+    count = 0
+    for entry in range(len(places)):
+        ahead = places[np.uintp(min(entry + _AHEAD, len(places) - 1))]
+        prefetch(cells, ahead - 3)
+        prefetch(cells, ahead + 8)
+        start: int = places[entry]
+        if cells[np.uintp(start)] != left:
+            continue
+        middle = after(cells, start)
+        if cells[np.uintp(middle)] != right:
+            continue
+        previous, end = before(cells, start), after(cells, middle)
+        to_left, to_right = made[np.uintp(count)], made[np.uintp(count + 1)]
+        to_left["side"], to_left["place"] = 2 * cells[np.uintp(previous)], previous
+        to_right["side"], to_right["place"] = 2 * cells[np.uintp(end)] + 1, start
+        count += 2
+        cells[np.uintp(start)] = product
+        cells[np.uintp(start + 1)] = cells[np.uintp(middle)] = start - end
+        cells[np.uintp(end - 1)] = start - end
+    return count
 
 
 @helper
-def _tally(out: Scratch, row: int, touched: int, side: int, place: int, weight: int) -> int:
-    tally = out.tallies[np.uintp(side)]
-    out.touched[np.uintp(touched)] = side
-    touched += tally["size"] == 0
-    tally["size"] += 1
-    tally["weight"] += weight
-    out.made[np.uintp(row), 0], out.made[np.uintp(row), 1] = side, place
+def _tally(made: Records, weights: NDArray[np.int64], scratch: Scratch) -> int:
+    """Add up the new pairs by neighbour. Returns how many tallies that touched."""
+    touched = 0
+    for row in range(len(made)):
+        tally = scratch.tallies[made[row]["side"]]
+        if tally["size"] == 0:
+            scratch.touched[touched] = made[row]["side"]
+            touched += 1
+        tally["size"] += 1
+        tally["weight"] += weights[made[row]["place"] >> BLOCK_BITS]
     return touched
 
 
@@ -170,18 +184,19 @@ def _beside(side: int, left: int, right: int) -> int:
 
 @helper
 def _recount(
-    index: Index, left: int, right: int, product: int, scratch: Scratch, touched: int
+    index: Index, left: int, right: int, product: int, tallies: Records, touched: NDArray[np.uint32]
 ) -> None:
     """Move each neighbour's weight from its old pair to its new one, and reserve that one's list.
 
     In "abab" the first merge makes (ab, a) and the second ends it: `touched` has that order.
     """
     table, usage = index.table, index.usage[0]
-    for entry in range(touched):
-        ahead = scratch.touched[min(entry + _AHEAD // 2, touched - 1)]
-        prefetch(table, home(table, _beside(ahead, left, right)))
-        side = scratch.touched[entry]
-        tally = scratch.tallies[side]
+    for side in touched:
+        prefetch(table, home(table, _beside(side, left, right)))
+        if tallies[side]["weight"] >= usage["floor"]:
+            prefetch(table, home(table, _beside(side, product, product)))
+    for side in touched:
+        tally = tallies[side]
         old = table[find(table, _beside(side, left, right))]
         old["count"] -= tally["weight"] * (old["key"] != 0)
         if tally["weight"] < usage["floor"] or side >> 1 == GAP:
@@ -198,12 +213,13 @@ def _recount(
 
 
 @helper
-def _list_new_places(places: NDArray[np.uint32], scratch: Scratch, made: int, touched: int) -> None:
+def _list_new_places(
+    made: Records, tallies: Records, touched: NDArray[np.uint32], places: NDArray[np.uint32]
+) -> None:
     """Sort the new pairs' places into their lists, and clear the tallies."""
-    for row in range(made):
-        tally = scratch.tallies[scratch.made[row, 0]]
-        places[tally["cursor"]] = scratch.made[row, 1]
+    for row in range(len(made)):
+        tally = tallies[made[row]["side"]]
+        places[tally["cursor"]] = made[row]["place"]
         tally["cursor"] += tally["size"] != 0
-    for entry in range(touched):
-        tally = scratch.tallies[scratch.touched[entry]]
-        tally["weight"] = tally["size"] = 0
+    for side in touched:
+        tallies[side]["weight"] = tallies[side]["size"] = 0

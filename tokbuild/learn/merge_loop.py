@@ -1,7 +1,9 @@
 """The one merge loop, which BPE, WordPiece and `extend` share. See docs/learning.md."""
 
 from collections.abc import Callable
+from typing import Any
 
+import numba
 import numpy as np
 
 from tokbuild import progress
@@ -62,12 +64,14 @@ class _Pairs:
         self._sides = 2 * (size + 1)
         self._scratch = kernels.Scratch(
             np.zeros(self._sides, kernels.TALLY),
-            np.empty(self._sides + 1, np.uint32),
-            np.empty((0, 2), np.uint32),
+            np.empty(self._sides, np.uint32),
+            np.empty(0, kernels.MADE),
         )
         # On prose, code and sequences, the last merge counts several times this.
-        self._floor = max(min_count, layout.total // (size * 256))
+        self._floor = max(min_count, layout.total // (size * 128))
+        self._key = 0
         self._count_afresh()
+        self._merge = _unchecked(kernels.merge_best, self._layout, self._index, self._scratch, GAP)
 
     def best(self) -> int:
         """The key of the commonest pair, or 0."""
@@ -77,9 +81,7 @@ class _Pairs:
         return self._key
 
     def merge(self, product: int) -> None:
-        self._key, size, has_room = kernels.merge_best(
-            self._layout, self._index, self._scratch, product
-        )
+        self._key, size, has_room = self._merge(self._layout, self._index, self._scratch, product)
         if not has_room:
             self._make_room(size)
 
@@ -95,7 +97,7 @@ class _Pairs:
     def _count_afresh(self) -> None:
         cells = self._layout.cells
         pairs, at = np.zeros(0, PAIR), 0
-        while at < len(cells) - 1:
+        while at < len(cells):
             room = max(2 * len(pairs), min(len(cells), 2**15 - 1))
             table = table_of(pairs, room)
             at = kernels.count_pairs(self._layout, table, at, room)
@@ -127,4 +129,11 @@ class _Pairs:
         self._index = kernels.Index(table, heap, places, usage)
         self._key = int(heap[0]["key"])
         if len(self._scratch.made) < 2 * size:
-            self._scratch = self._scratch._replace(made=np.empty((2 * size, 2), np.uint32))
+            self._scratch = self._scratch._replace(made=np.empty(2 * size, kernels.MADE))
+
+
+def _unchecked(kernel: Any, *arguments: object) -> Any:
+    """A kernel for arguments of exactly these types. Checking them costs more than a late merge."""
+    return (
+        kernel if numba.config.DISABLE_JIT else kernel.compile(tuple(map(numba.typeof, arguments)))
+    )

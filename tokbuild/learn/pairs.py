@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import helper, tight_kernel
+from tokbuild.kernels import helper, prefetch, tight_kernel
 
 Records = NDArray[np.void]
 
@@ -72,6 +72,7 @@ def settle(heap: Records, size: int, table: Records, floor: int) -> int:
             key, count = heap[size]["key"], heap[size]["count"]
         at, child = 0, 1
         while child < size:  # sink the vacancy to a leaf, which needs no unpredictable branch
+            prefetch(heap, 4 * child + 5)
             rival = heap[min(child + 1, size - 1)]
             child += _outranks(rival["key"], rival["count"], heap[child])
             heap[at] = heap[child]

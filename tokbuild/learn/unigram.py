@@ -18,7 +18,8 @@ Floats = NDArray[np.float64]
 
 _SEEDS_PER_TOKEN = 8  # more are slower and compress no better
 _MIN_SEEDS = 2**15
-_TOKEN_COST = 100.0  # a token more outweighs any likely difference in log chance
+_THRIFT = 1 / 64  # a factor for each token of a cut, so that estimation favours short cuts
+_TOKEN_COST = 100.0  # in pruning, a token more outweighs any likely difference in log chance
 _BYTE_SCORE = -1000.0  # below any six characters, so that the text "<0x41>" is never that byte
 _RARE = 0.1  # the count given to a piece that is never used
 _CHUNK = 2**18  # cells in one thread's task
@@ -179,7 +180,7 @@ class _Pieces:
         self._keep(np.sort(np.argsort(-losses, kind="stable")[: fixed + count]))
 
     def _lattice(self) -> kernels.Lattice:
-        self._links["chance"] = _chances(self.counts)
+        self._links["chance"] = _chances(self.counts) * _THRIFT
         return kernels.Lattice(self._longest, self._layout.weights, self._links)
 
     def _keep(self, kept: NDArray[np.intp]) -> None:
