@@ -5,6 +5,8 @@ text happens to every word. The work is done by a twin of the caller's tokenizer
 steps and shares its vocabulary.
 """
 
+import re
+import reprlib
 import threading
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _CHEAP_STATE_BYTES = 10_000
 _CHEAP_ADDED_TOKENS = 64
 _PROBE = " Á²,\t字 "
+_SHAPE = "pass a list of strings, or a list of such lists; a second text goes in `text_pair`"
 
 
 def encode_words(
@@ -37,7 +40,7 @@ def encode_words(
     """
     if isinstance(words, str | bytes | dict):
         message = f"`words` is of type {type(words).__name__}, not a list of words"
-        raise TokbuildError.of(message, "pass a list of strings, or a list of such lists")
+        raise TokbuildError.of(message, _SHAPE)
     is_bare = isinstance(tokenizer, Tokenizer)
     backend = tokenizer if is_bare else getattr(tokenizer, "backend_tokenizer", None)
     if not isinstance(backend, Tokenizer):
@@ -54,7 +57,17 @@ def encode_words(
     wrapper = twin.wrapper_for(backend) if is_bare else tokenizer
     view = object.__new__(type(wrapper))
     vars(view).update(vars(wrapper), _tokenizer=twin.runtime)
-    return view(_as_lists(words), **options | {"is_split_into_words": True})
+    words = _as_lists(words)
+    try:
+        return view(words, **options | {"is_split_into_words": True})
+    except (TypeError, ValueError) as error:
+        # The library names no position, and looking for one beforehand would slow every call.
+        if fault := next(_faults(words), None):
+            raise TokbuildError.of(fault, _SHAPE) from error
+        if is_bare and options.get("padding") and not backend.padding:
+            help = "call its `enable_padding`, or pass what `tokbuild.load` returns"
+            raise TokbuildError.of("this tokenizer has no padding token", help) from error
+        raise
 
 
 def for_split_words(file: TokenizerFile) -> TokenizerFile:
@@ -101,34 +114,43 @@ def _joined(sequence: type[Component], field: str, steps: list[Component]) -> Co
 def _as_lists(words: Iterable[Any]) -> list[Any]:
     """Plain lists for the wrapper, which takes no arrays, columns or generators."""
     items = list(words)
-    if items and isinstance(items[0], Iterable) and not isinstance(items[0], str | list | tuple):
+    if items and not isinstance(items[0], str | list | tuple) and isinstance(items[0], Iterable):
         return [list(sentence) for sentence in items]
     return items
+
+
+def _faults(words: list[Any]) -> Iterator[str]:
+    is_batch = bool(words) and isinstance(words[0], list | tuple)
+    for number, sentence in enumerate(words if is_batch else [words], 1):
+        if not isinstance(sentence, list | tuple):
+            found = "one string" if isinstance(sentence, str) else reprlib.repr(sentence)
+            yield f"sentence {number} is {found}, not a list of words"
+            continue
+        for place, word in enumerate(sentence, 1):
+            if not isinstance(word, str) or re.search("[\ud800-\udfff]", word):
+                yield f"word {place} of sentence {number} is {reprlib.repr(word)}, not valid text"
 
 
 class _Twin:
     """A tokenizer for split words, and what the original looked like when it was made."""
 
     def __init__(self, original: Tokenizer) -> None:
-        pipeline = Tokenizer(models.BPE())
-        pipeline.normalizer = original.normalizer
-        pipeline.pre_tokenizer = original.pre_tokenizer
-        pipeline.post_processor = original.post_processor
-        with library_errors(
-            "cannot read this tokenizer's pipeline",
-            "take out any step written in Python, and pass the words that it would make",
-        ):
-            file = TokenizerFile.model_validate_json(pipeline.to_str())
-        self.runtime = for_split_words(file).runtime()
-        self.runtime.model = original.model
         added = original.get_added_tokens_decoder()
-        self.runtime.add_tokens([added[token_id] for token_id in sorted(added)])
-
         self._few_added = len(added) <= _CHEAP_ADDED_TOKENS
         self._small_normalizer = len(_state(original.normalizer)) <= _CHEAP_STATE_BYTES
         self._small_splitter = len(_state(original.pre_tokenizer)) <= _CHEAP_STATE_BYTES
         self._made_from = self._summary(original)
         self._wrapper: Any = None
+
+        pipeline = Tokenizer(models.BPE())
+        pipeline.normalizer = original.normalizer
+        pipeline.pre_tokenizer = original.pre_tokenizer
+        pipeline.post_processor = original.post_processor
+        with library_errors("cannot read this tokenizer's pipeline"):
+            file = TokenizerFile.model_validate_json(pipeline.to_str())
+        self.runtime = for_split_words(file).runtime()
+        self.runtime.model = original.model
+        self.runtime.add_tokens([added[token_id] for token_id in sorted(added)])
 
     def is_stale(self, original: Tokenizer) -> bool:
         return self._summary(original) != self._made_from
@@ -162,7 +184,13 @@ class _Twin:
 
 
 def _state(component: Any) -> bytes:
-    return b"" if component is None else bytes(component.__getstate__())
+    try:
+        return b"" if component is None else bytes(component.__getstate__())
+    except Exception as error:  # the library raises nothing narrower
+        raise TokbuildError.of(
+            "this tokenizer has a step written in Python, which may insert spaces",
+            "take the step out, and pass the words that it would make",
+        ) from error
 
 
 class _PerThread(threading.local):
