@@ -5,6 +5,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from tokbuild import progress
 from tokbuild.learn import merge_kernels as kernels
@@ -26,12 +27,12 @@ def learn_merges(
     `join(left, right)` spells the product, or returns None to rule the pair out. A product that is
     in `tokens` keeps its id. The loop stops early if no pair counts `min_count`.
     """
-    wanted = size - len(tokens)
-    if wanted <= 0:
+    reported = len(tokens)
+    if reported >= size:
         return []
     ids = {token: number for number, token in enumerate(tokens)}
     merges: dict[tuple[str, str], None] = {}
-    with progress.stage("Merging", wanted, "tokens") as advance:
+    with progress.stage("Merging", size - reported, "tokens") as advance:
         pairs = _Pairs(layout, size, max(1, min_count))
         while len(tokens) < size and (key := pairs.best()):
             left, right = tokens[(key >> 32) - 1], tokens[(key & 0xFFFFFFFF) - 1]
@@ -46,8 +47,10 @@ def learn_merges(
             ids[product] = len(tokens)
             tokens.append(product)
             pairs.merge(len(tokens))
-            if (size - len(tokens)) % _REPORT_EVERY == 0:
-                advance(_REPORT_EVERY if len(merges) >= _REPORT_EVERY else len(merges))
+            if len(tokens) - reported == _REPORT_EVERY:
+                advance(_REPORT_EVERY)
+                reported = len(tokens)
+        advance(len(tokens) - reported)
     return list(merges)
 
 
@@ -60,12 +63,9 @@ class _Pairs:
 
     def __init__(self, layout: Layout, size: int, min_count: int) -> None:
         self._layout, self._min_count = layout, min_count
-        # A merge makes at most two pairs for each symbol, and it makes at most one symbol.
-        self._sides = 2 * (size + 1)
+        sides = 2 * (size + 1)
         self._scratch = kernels.Scratch(
-            np.zeros(self._sides, kernels.TALLY),
-            np.empty(self._sides, np.uint32),
-            np.empty(0, kernels.MADE),
+            np.zeros(sides, kernels.TALLY), np.empty(sides, np.uint32), np.empty(0, kernels.MADE)
         )
         # On prose, code and sequences, the last merge counts several times this.
         self._floor = max(min_count, layout.total // (size * 128))
@@ -121,8 +121,11 @@ class _Pairs:
             places = np.resize(places, used * 5 // 4 + 2 * size + 1)
         self._index_pairs(pairs, places, used, size)
 
-    def _index_pairs(self, pairs: Records, places: np.ndarray, used: int, size: int) -> None:
-        table = table_of(pairs, len(pairs) // 2 + self._sides)
+    def _index_pairs(
+        self, pairs: Records, places: NDArray[np.uint32], used: int, size: int
+    ) -> None:
+        """Index these pairs, whose lists fill `used` places, with room for a merge at `size`."""
+        table = table_of(pairs, len(pairs) // 2 + min(2 * size, len(self._scratch.tallies)))
         heap = np.zeros(len(table) // 2, RANKED)
         rank_all(pairs, heap)
         usage = np.array([(used, len(pairs), len(pairs), self._floor)], kernels.USAGE)
