@@ -125,7 +125,7 @@ class _Pairs:
         self, pairs: Records, places: NDArray[np.uint32], used: int, size: int
     ) -> None:
         """Index these pairs, whose lists fill `used` places, with room for a merge at `size`."""
-        table = table_of(pairs, len(pairs) // 2 + min(2 * size, len(self._scratch.tallies)))
+        table = table_of(pairs, len(pairs) // 2 + 1 + min(2 * size, len(self._scratch.tallies)))
         heap = np.zeros(len(table) // 2, RANKED)
         rank_all(pairs, heap)
         usage = np.array([(used, len(pairs), len(pairs), self._floor)], kernels.USAGE)
