@@ -1,1 +1,32 @@
 """Build verified, repeatable tokenizers from YAML recipes."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tokbuild.diagnostics import TokbuildError
+
+if TYPE_CHECKING:
+    from tokbuild.builder import build, train
+    from tokbuild.opening import load
+    from tokbuild.recipe.model import Recipe
+    from tokbuild.splitting.encode import encode_words
+    from tokbuild.transplant.moving import adapt
+
+__all__ = ["Recipe", "TokbuildError", "adapt", "build", "encode_words", "load", "train"]
+__version__ = "0.1.0"
+
+# Loaded on first use, so that importing the package costs nothing.
+_HOMES = {
+    "Recipe": "recipe.model",
+    "adapt": "transplant.moving",
+    "build": "builder",
+    "encode_words": "splitting.encode",
+    "load": "opening",
+    "train": "builder",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tokbuild' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tokbuild.{_HOMES[name]}"), name)

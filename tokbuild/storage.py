@@ -54,7 +54,9 @@ def project_file(root: Path, name: str, key: Key = ()) -> Path:
     project = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
     path = root / name
     if "\0" in name or not os.path.isfile(path):
-        raise TokbuildError.of(f"there is no file `{name}`", "paths are relative to the recipe", key)
+        raise TokbuildError.of(
+            f"there is no file `{name}`", "paths are relative to the recipe", key
+        )
     real = path.resolve()
     if not real.is_relative_to(project) or ".git" in real.relative_to(project).parts:
         raise TokbuildError.of(
@@ -128,6 +130,13 @@ def written_files(folder: Path) -> dict[str, str]:
     return {}
 
 
+def foreign_files(folder: Path) -> list[str]:
+    """What the user keeps in a folder beside the files that `whole_folder` wrote."""
+    ours = {MANIFEST, *written_files(folder)}
+    names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")))
+    return [name for name in names if name not in ours]
+
+
 def _seal(staged: Path) -> None:
     files = sorted(path for path in staged.rglob("*") if path.is_file())
     digests = {path.relative_to(staged).as_posix(): file_digest(path) for path in files}
@@ -137,16 +146,16 @@ def _seal(staged: Path) -> None:
 
 
 def _carry_over(target: Path, staged: Path) -> None:
-    ours_before, ours_now = {MANIFEST, *written_files(target)}, written_files(staged)
-    for path in sorted(target.rglob("*")):
-        name = path.relative_to(target).as_posix()
-        if name in ours_before or (name not in ours_now and os.path.lexists(staged / name)):
-            continue
-        if name in ours_now:
+    ours = written_files(staged)
+    for name in foreign_files(target):
+        path = target / name
+        if name in ours:
             raise TokbuildError.of(
                 f"`{path}` was not written by tokbuild, and would be overwritten",
                 "move it away, or choose another output folder",
             )
+        if os.path.lexists(staged / name):
+            continue
         if path.is_dir() and not path.is_symlink():
             (staged / name).mkdir()
             continue

@@ -2,22 +2,39 @@
 
 import functools
 import importlib
+import io
+import os
 import pkgutil
+import signal
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from tokbuild import __version__, progress
 from tokbuild.cli import commands
+from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
-from tokbuild.diagnostics import TokbuildError
+from tokbuild.diagnostics import Diagnostic, TokbuildError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
+_OUT_OF_MEMORY = Diagnostic("out of memory", "take a smaller sample with a source's `max_bytes`")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"tokbuild {__version__}")
+        raise typer.Exit
+
 
 @app.callback()
-def options() -> None:
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Build verified, repeatable tokenizers from YAML recipes."""
 
 
@@ -25,11 +42,13 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            command(**arguments)
-        except TokbuildError as error:
-            print_diagnostics(error.diagnostics)
+            with progress.listening(listener()):
+                command(**arguments)
+        except (TokbuildError, MemoryError) as error:
+            faults = error.diagnostics if isinstance(error, TokbuildError) else [_OUT_OF_MEMORY]
+            print_diagnostics(faults)
             if arguments.get("as_json"):
-                print_json({"ok": False, "diagnostics": error.diagnostics})
+                print_json({"ok": False, "diagnostics": faults})
             raise typer.Exit(1) from None
 
     return run
@@ -41,4 +60,17 @@ for _found in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
-    app(sys.argv[1:], prog_name="tokbuild")
+    """Settings for the whole process, which a program that imports tokbuild keeps to itself."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Programs get UTF-8 whatever the locale; a terminal gets what it can show.
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    if sys.argv[1:2] not in (["adapt"], ["lexicon"]):
+        # transformers would spend seconds importing torch, which its tokenizers never use.
+        sys.modules["torch"] = None  # type: ignore[assignment]
+    app(prog_name="tokbuild")

@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +12,7 @@ import typer
 from tokbuild.diagnostics import Diagnostic, printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Recipes = Annotated[list[Path], typer.Argument(metavar="RECIPE...", help="YAML recipes.")]
 TokenizerName = Annotated[
     str,
     typer.Argument(metavar="TOKENIZER", help="A bundle folder, tokenizer file, recipe or Hub id."),
@@ -25,7 +28,8 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
     colours = {"error": "red", "warning": "yellow", "note": "cyan"}
     for diagnostic in diagnostics:
         label, rest = str(diagnostic).split(":", 1)
-        typer.echo(f"{typer.style(label, fg=colours[label], bold=True)}:{rest}\n", err=True)
+        styled = typer.style(label, fg=colours[label], bold=True)
+        typer.echo(f"{label if os.environ.get('NO_COLOR') else styled}:{rest}\n", err=True)
 
 
 def print_rows(rows: Iterable[Sequence[object]], indent: int = 0) -> None:

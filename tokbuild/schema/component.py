@@ -71,7 +71,7 @@ class Chain(Component):
         """The simplest component that runs these parts: none, the only one, or a Sequence."""
         if len(parts) < 2:
             return parts[0] if parts else None
-        return cls(**dict.fromkeys(cls.model_fields.keys() - {"type"}, parts))
+        return cls.model_validate(dict.fromkeys(cls.model_fields.keys() - {"type"}, parts))
 
     @property
     def parts(self) -> list[Component]:
@@ -83,6 +83,10 @@ class Chain(Component):
 
 def steps_of(component: Component | None) -> list[Component]:
     return component.steps() if component else []
+
+
+def marker_loss(marker: str) -> str:
+    return f"a literal {marker} comes back as a space"
 
 
 def traits_if(**conditions: object) -> frozenset[Trait]:

@@ -11,6 +11,7 @@ from tokbuild.schema.component import (
     StringPattern,
     Text,
     Trait,
+    marker_loss,
     pattern_text,
     traits_if,
 )
@@ -135,7 +136,7 @@ class Replace(Component):
     @property
     def loss(self) -> str:
         if self.space_marker:
-            return f"a literal {self.space_marker} comes back as a space"
+            return marker_loss(self.space_marker)
         return f"Replace rewrites `{pattern_text(self.pattern)}` as `{self.content}`"
 
 

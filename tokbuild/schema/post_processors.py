@@ -22,11 +22,11 @@ class TextSlot(component.Strict):
 
 
 class TokenPiece(component.Strict):
-    SpecialToken: NamedSlot
+    SpecialToken: NamedSlot = Field(description="A token to add.")
 
 
 class TextPiece(component.Strict):
-    Sequence: TextSlot
+    Sequence: TextSlot = Field(description="Where a text goes.")
 
 
 Piece = TokenPiece | TextPiece
@@ -35,9 +35,9 @@ Piece = TokenPiece | TextPiece
 class TemplateToken(component.Strict):
     """The tokens that a name in a template stands for."""
 
-    id: str
-    ids: list[TokenId]
-    tokens: list[str]
+    id: str = Field(description="The name.")
+    ids: list[TokenId] = Field(description="The id of each token.")
+    tokens: list[str] = Field(description="The tokens.")
 
 
 class TemplateProcessing(Component):

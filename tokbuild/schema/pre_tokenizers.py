@@ -10,6 +10,7 @@ from tokbuild.schema.component import (
     Component,
     Pattern,
     Trait,
+    marker_loss,
     pattern_text,
     traits_if,
 )
@@ -81,7 +82,7 @@ class Metaspace(Component):
 
     @property
     def loss(self) -> str:
-        literal = f"a literal {self.replacement} comes back as a space"
+        literal = marker_loss(self.replacement)
         return {
             "never": literal,
             "first": f"Metaspace drops a leading space; {literal}",

@@ -1,0 +1,36 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.13.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: all test bench compat clean
+
+all: .venv/.product
+	$(BIN)/tokbuild build --skip-unreachable $(sort $(wildcard recipes/*.yaml))
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n auto --dist loadfile
+
+bench: .venv/.product
+	$(BIN)/python benchmarks/run.py
+
+compat: all
+	$(BIN)/python benchmarks/compat.py
+
+clean:
+	rm -rf build
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# Most of torch is never imported, so compiling it all would only cost time.
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	touch $@ .venv/.product

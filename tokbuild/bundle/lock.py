@@ -1,0 +1,176 @@
+"""The lock beside a recipe: TOML with one fact a line, for a reviewer to read in a diff."""
+
+import hashlib
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
+from tokbuild.recipe.job import Job
+from tokbuild.recipe.model import Recipe
+from tokbuild.schema.wrapper import Definition
+from tokbuild.storage import read_text, write_file
+
+if TYPE_CHECKING:
+    from tokbuild.verify.report import Report
+
+FORMAT = 1
+SECTIONS = ("recipe", "pipeline", "sources", "output", "figures", "splits")
+
+Facts = dict[str, dict[str, Any]]  # by section, then by name
+
+_HEADER = "# Written by `tokbuild build`. Commit it with the recipe; do not edit it."
+_LEARNING = {"name", "trainer", "extend", "prune", "corpus", "evaluation"}
+_PLACES = {"files", "dataset", "revision"}  # under [sources], by portable names
+_LONGEST_VALUE = 400
+_MAX_BYTES = 64 << 20
+_MOST_SHOWN = 3
+_REWRITE = "run `tokbuild build` without `--locked`, then review and commit the lock"
+
+
+def lock_path(recipe: Recipe) -> Path | None:
+    return recipe.path.with_suffix(".lock") if recipe.path else None
+
+
+def lock_text(job: Job, definition: Definition, report: "Report") -> str:
+    """No time, absolute path or tool version goes in, so every clone writes the same."""
+    settings = job.recipe.model_dump(mode="json", include=_LEARNING, exclude_defaults=True)
+    for source in settings.get("corpus", []) + settings.get("evaluation", []):
+        for place in _PLACES:
+            source.pop(place, None)
+    pipeline = definition.file.pipeline()
+    tokens = {
+        str(token.pop("id")): [token.pop("content"), *(flag for flag in token if token[flag])]
+        for token in pipeline.pop("added_tokens")
+    }
+    digests = {name: _digest(text) for name, text in definition.files().items()}
+    figures = vars(report.figures) if report.figures else {}
+    sections = {
+        "recipe": _flat(settings),
+        "pipeline": _flat(pipeline | {"added": tokens, "wrapper": definition.config()}),
+        "sources": _named(job.sources),
+        "output": _named({"tokens": report.vocab_size, **digests}),
+        "figures": _flat(figures),
+        "splits": _named(report.splits),
+    }
+    lines = [_HEADER, f"format = {FORMAT}"]
+    for section, facts in sections.items():
+        lines += ["", f"[{section}]", *(f"{name} = {_toml(value)}" for name, value in facts)]
+    return "\n".join(lines) + "\n"
+
+
+def read_lock(path: Path | None) -> Facts | None:
+    """None if there is no lock."""
+    return parse_lock(read_text(path, _MAX_BYTES), path) if path and path.exists() else None
+
+
+def parse_lock(text: str, path: Path) -> Facts:
+    restore = "restore it from version control, or write a new one with `tokbuild build --update`"
+    try:
+        data = tomllib.loads(text)
+        facts = {section: dict(_walk(data.get(section, {}), ())) for section in SECTIONS}
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        where = Location(str(path), int(line[1]) if line else None)
+        raise TokbuildError.of(f"the lock is damaged: {error}", restore, location=where) from error
+    if (version := data.get("format")) != FORMAT:
+        is_newer = isinstance(version, int) and version > FORMAT
+        problem = f"has the newer format {version}" if is_newer else "has no valid `format` line"
+        help = "upgrade tokbuild" if is_newer else restore
+        raise TokbuildError.of(f"the lock {problem}", help, location=Location(str(path)))
+    return {s: {".".join(key): value for key, value in facts[s].items()} for s in SECTIONS}
+
+
+class Lock:
+    """A recipe's lock as it stands, and what this build may do to it."""
+
+    def __init__(
+        self, recipe: Recipe, locked: bool = False, update: bool = False, is_repeatable: bool = True
+    ) -> None:
+        """A build from Python's own texts or splitter is not repeatable, and touches no lock."""
+        self.is_repeatable = is_repeatable
+        self.path = lock_path(recipe) if is_repeatable else None
+        self.facts = read_lock(self.path) if locked or not update else None
+        self._binding = self.facts if locked else None
+        if locked and not self.facts:
+            missing = (
+                f"there is no `{self.path}`"
+                if self.path
+                else "only a recipe file that names its corpus has one"
+            )
+            raise TokbuildError.of(f"`--locked` needs a lock, but {missing}", _REWRITE)
+        # The commits of Hub repositories, among the other sources.
+        pinned = self.facts["sources"] if self.facts and not update else {}
+        self.pins = {name: str(value) for name, value in pinned.items()}
+
+    def check_sources(self, job: Job) -> None:
+        """What `--locked` can refuse before any training."""
+        if self._binding and (moved := _moved(self._binding["sources"], job.sources, False)):
+            raise TokbuildError(_stale("a source", moved, self.path))
+
+    def check(self, text: str) -> None:
+        """Under `--locked`, refuse a new text that differs, naming the earliest cause."""
+        if not (self._binding and self.path):
+            return
+        old, new = self._binding, parse_lock(text, self.path)
+        for cause, sections in (("the recipe", SECTIONS[:2]), ("the output", SECTIONS[3:])):
+            if moved := [line for name in sections for line in _moved(old[name], new[name], True)]:
+                raise TokbuildError(_stale(cause, moved, self.path))
+
+    def save(self, text: str) -> None:
+        """Leaves a file alone that says the same, as one with CRLF line endings does."""
+        if self.path and self.facts != parse_lock(text, self.path):
+            write_file(self.path, text)
+
+
+def _stale(cause: str, moved: list[str], path: Path | None) -> Diagnostic:
+    more = f"; and {len(moved) - _MOST_SHOWN} more" * (len(moved) > _MOST_SHOWN)
+    message = f"the lock is out of date: {cause} changed: {'; '.join(moved[:_MOST_SHOWN])}{more}"
+    return Diagnostic(message, _REWRITE, location=Location(str(path)))
+
+
+def _moved(old: Mapping[str, Any], new: Mapping[str, Any], with_values: bool) -> list[str]:
+    def change(name: str) -> str:
+        if name not in old or name not in new:
+            return f"`{name}` is {'new' if name in new else 'gone'}"
+        values = f" from {str(old[name])[:40]} to {str(new[name])[:40]}"
+        return f"`{name}`" + values * with_values
+
+    return [change(name) for name in {**new, **old} if old.get(name) != new.get(name)]
+
+
+def _walk(value: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _walk(item, (*key, str(name)))
+    elif value is not None:
+        yield key, value
+
+
+def _flat(data: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    def shortened(value: Any) -> Any:
+        return _digest(value) if isinstance(value, str) and len(value) > _LONGEST_VALUE else value
+
+    return [(".".join(map(_key, key)), shortened(value)) for key, value in _walk(data, ())]
+
+
+def _named(facts: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(_key(name), value) for name, value in facts.items()]
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name)
+
+
+def _toml(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _digest(text: str) -> str:
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()

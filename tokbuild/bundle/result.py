@@ -1,0 +1,96 @@
+"""A finished build: how it is published, and how it is recognised as still up to date."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
+from tokenizers import Tokenizer
+
+from tokbuild import __version__
+from tokbuild.bundle.lock import Lock, lock_text
+from tokbuild.bundle.writing import write_bundle
+from tokbuild.diagnostics import Diagnostic
+from tokbuild.recipe.job import Job
+from tokbuild.schema.wrapper import Definition
+from tokbuild.storage import file_digest, foreign_files, written_files
+from tokbuild.verify.checks import Check
+from tokbuild.verify.report import Report, examine
+
+if TYPE_CHECKING:
+    from tokbuild.count.sources import Share
+
+RECORD = ".tokbuild-build.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    """Kept in the bundle, so that an unchanged recipe gets the same answer without a build."""
+
+    inputs: str | None
+    lock: str
+    report: Report
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    path: Path
+    report: Report
+    up_to_date: bool
+
+    @property
+    def checks(self) -> list[Check]:
+        return self.report.checks
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(str(self.path / "tokenizer.json"))
+
+
+def publish(
+    target: Path,
+    job: Job,
+    definition: Definition,
+    shares: Sequence["Share"],
+    notes: list[Diagnostic],
+    lock: Lock,
+) -> Record:
+    """Write the bundle and test it. It replaces the last one only if all is well."""
+    records: list[Record] = []
+
+    def examine_and_record(folder: Path) -> Report:
+        report = examine(folder, job, definition.file, shares, notes)
+        inputs = _inputs(job) if lock.is_repeatable else None
+        records.append(Record(inputs, lock_text(job, definition, report), report))
+        lock.check(records[0].lock)
+        (folder / RECORD).write_bytes(TypeAdapter(Record).dump_json(records[0]))
+        return report
+
+    write_bundle(target, definition, examine_and_record)
+    return records[0]
+
+
+def current_record(folder: Path, job: Job) -> Record | None:
+    """The folder's record, if these inputs made it and no file in it has changed since."""
+    digests = written_files(folder)
+    if RECORD not in digests or any(
+        name.endswith((".json", ".jinja")) for name in foreign_files(folder)
+    ):
+        return None
+    with suppress(OSError, ValueError):
+        if all(file_digest(folder / name) == digest for name, digest in digests.items()):
+            record = TypeAdapter(Record).validate_json((folder / RECORD).read_bytes())
+            return record if record.inputs == _inputs(job) else None
+    return None
+
+
+def _inputs(job: Job) -> str:
+    recipe = job.recipe
+    token_order = [key for key, _ in recipe.special_tokens.in_order()]
+    facts = [__version__, recipe.model_dump_json(exclude_unset=True), token_order, job.sources]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()

@@ -1,0 +1,98 @@
+"""`tokbuild build`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
+from tokbuild.diagnostics import Diagnostic, TokbuildError, printable
+
+if TYPE_CHECKING:
+    from tokbuild.bundle.result import BuildResult
+
+
+def build(
+    recipes: Recipes,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Each bundle goes into DIR/NAME.")
+    ] = Path("build"),
+    locked: Annotated[
+        bool, typer.Option("--locked", help="Fail if the lock is missing or would change.")
+    ] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Take the newest commits of Hub sources.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Build even if nothing has changed.")
+    ] = False,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Default: all cores.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Count on a Dask cluster, or `local`.")
+    ] = None,
+    skip_unreachable: Annotated[
+        bool,
+        typer.Option(
+            "--skip-unreachable", help="Pass over recipes that need the Hub, if it is out of reach."
+        ),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check, train, write, test and lock each recipe."""
+    from tokbuild import builder
+    from tokbuild.formats.hub import Unreachable
+    from tokbuild.recipe.checking import read_recipe
+
+    outcomes: list[dict[str, Any]] = []
+    claimed: dict[str, Path] = {}
+    for path in dict.fromkeys(recipes):
+        try:
+            recipe = read_recipe(path)
+            if (first := claimed.setdefault(recipe.name, path)) != path:
+                message = f"`{path}` and `{first}` would both be built into `{out / recipe.name}`"
+                raise TokbuildError.of(message, "give one of them another `name`")
+            result = builder.build(
+                recipe,
+                out,
+                locked=locked,
+                update=update,
+                force=force,
+                threads=threads,
+                cluster=cluster,
+            )
+        except TokbuildError as error:
+            is_skipped = skip_unreachable and isinstance(error, Unreachable)
+            reason = f"passed over {path}: {error.diagnostics[0].message}"
+            faults = [Diagnostic(reason, severity="warning")] if is_skipped else error.diagnostics
+            print_diagnostics(faults)
+            outcomes.append({"recipe": path, "ok": is_skipped, "diagnostics": faults})
+            continue
+        built = {"path": result.path, "up_to_date": result.up_to_date, **vars(result.report)}
+        outcomes.append({"recipe": path, "ok": True, **built})
+        if not as_json:
+            _print_result(result)
+    is_ok = all(outcome["ok"] for outcome in outcomes)
+    if as_json:
+        print_json({"ok": is_ok, "builds": outcomes})
+    raise typer.Exit(0 if is_ok else 1)
+
+
+def _print_result(result: "BuildResult") -> None:
+    from tokbuild.bundle.card import figure_rows, source_rows
+
+    report, place = result.report, printable(str(result.path))
+    if result.up_to_date:
+        typer.echo(f"{place} is up to date")
+        return
+    print_diagnostics(report.notes)
+    typer.echo(f"Built {place}: {report.vocab_size:,} tokens\n")
+    lines = [("ok", check.name, check.detail) for check in report.checks]
+    print_rows(lines, indent=2)
+    print_rows([("loss", loss) for loss in report.losses], indent=2)
+    for rows in (figure_rows(report) if report.figures else [], source_rows(report)):
+        if len(rows) > 1:
+            typer.echo()
+            print_rows(rows, indent=2)
+    typer.echo()

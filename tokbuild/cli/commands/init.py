@@ -1,0 +1,43 @@
+"""`tokbuild init`"""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tokbuild.diagnostics import TokbuildError, printable
+
+
+def init(
+    name: Annotated[str, typer.Argument(help="The recipe is written to NAME.yaml.")],
+    template: Annotated[
+        str | None,
+        typer.Option(metavar="T", help="default, llama3, llama2, bert, t5, protein or dna."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TOKENIZER", help="Start from an existing tokenizer."),
+    ] = None,
+    corpus: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Your text: a file, folder or glob.")
+    ] = None,
+) -> None:
+    """Write a commented recipe that builds as it stands."""
+    from tokbuild.opening import RECIPE_SUFFIXES
+    from tokbuild.recipe.model import Recipe
+    from tokbuild.starters.drafts import from_template, from_tokenizer
+    from tokbuild.storage import write_file
+
+    if template and base:
+        raise typer.BadParameter("give `--template` or `--from`, not both")
+    target = Path(name if name.lower().endswith(RECIPE_SUFFIXES) else f"{name}.yaml")
+    Recipe.model_validate({"name": target.stem})
+    if os.path.lexists(target):
+        raise TokbuildError.of(f"`{target}` exists already", "choose another name, or delete it")
+    if base:
+        write_file(target, from_tokenizer(base, corpus, target))
+    else:
+        write_file(target, from_template(template or "default", corpus, target))
+    typer.echo(printable(f"Wrote {target}. Next: tokbuild build {shlex.quote(str(target))}"))

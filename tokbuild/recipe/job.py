@@ -1,0 +1,88 @@
+"""A recipe with all that it names found. It can tell what its inputs are before resolving them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.opening import open_corpus, open_iterable
+from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
+from tokbuild.formats.reading import find_tokenizer
+from tokbuild.recipe.job_rules import needs_counts
+from tokbuild.recipe.model import Recipe
+from tokbuild.recipe.plan import Plan, resolve
+from tokbuild.recipe.steps import flatten
+from tokbuild.storage import file_digest, project_file
+
+
+class Job:
+    """`pins` are a lock's sources, whose Hub commits are used; `texts` replaces `corpus`."""
+
+    def __init__(
+        self, recipe: Recipe, pins: Mapping[str, str] = {}, texts: Iterable[Any] | None = None
+    ) -> None:
+        self.recipe, self._pins = recipe, pins
+        self.corpus: list[OpenSource] = []
+        self.evaluation: list[OpenSource] = []
+        faults: list[Diagnostic] = []
+        with collecting(faults):
+            self.corpus = self._open("corpus") if texts is None else [open_iterable(texts)]
+            if needs_counts(recipe) and not self.corpus:
+                help = "add `corpus: FILE`; in Python, `corpus=` takes any iterable of strings"
+                raise TokbuildError.of("there is no `corpus` to learn from", help, ("corpus",))
+        with collecting(faults):
+            self.evaluation = self._open("evaluation")
+        if faults:
+            with collecting(faults):
+                resolve(recipe, self._base_commit)
+            raise recipe.refusal(faults)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return resolve(self.recipe, self._base_commit)
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The digest of each file and the commit of each Hub repository, by a portable name."""
+        found: dict[str, str] = {}
+        for source in self.corpus + self.evaluation:
+            facts = source.facts()
+            found |= facts.get("files", {})
+            found |= {f"dataset {facts['dataset']}": facts["commit"]} if "commit" in facts else {}
+        for key, name in named_files(self.recipe):
+            path = project_file(self.recipe.root, name, key)
+            found[path.name if Path(name).is_absolute() else name] = file_digest(path)
+        if base := self.recipe.base:
+            tokenizer = find_tokenizer(
+                base.source, self.recipe.root, self._base_commit or base.revision
+            )
+            found |= {self._base_name: tokenizer.revision} if tokenizer.revision else {}
+            found |= {f"base {name}": digest for name, digest in tokenizer.digests().items()}
+        return found
+
+    def _open(self, key: str) -> list[OpenSource]:
+        recipe = self.recipe
+        pins = {name.removeprefix("dataset "): commit for name, commit in self._pins.items()}
+        own = [recipe.path, recipe.path.with_suffix(".lock")] if recipe.path else []
+        return open_corpus(getattr(recipe, key), recipe.root, key, pins, own)
+
+    @property
+    def _base_name(self) -> str:
+        base = self.recipe.base
+        return f"model {base.source}@{base.revision or 'main'}" if base else ""
+
+    @property
+    def _base_commit(self) -> str | None:
+        return self._pins.get(self._base_name)
+
+
+def named_files(recipe: Recipe) -> Iterator[tuple[Key, str]]:
+    """The files whose content goes into the bundle, each with the setting that names it."""
+    settings: dict[Key, object] = {
+        ("wrapper", "chat_template_file"): recipe.wrapper.chat_template_file,
+        **{("model", name): getattr(recipe.model, name, None) for name in ("vocab", "merges")},
+    }
+    for index, step in enumerate(flatten(recipe.pre_tokenizer)):
+        settings["pre_tokenizer", index, "words"] = getattr(step, "words", None)
+    return ((key, name) for key, name in settings.items() if isinstance(name, str))

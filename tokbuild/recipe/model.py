@@ -1,0 +1,145 @@
+"""A recipe: everything that decides what a tokenizer will be."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PrivateAttr, ValidationError, field_validator
+
+from tokbuild.corpus.source import Sources
+from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
+from tokbuild.recipe import steps
+from tokbuild.recipe.document import Document
+from tokbuild.recipe.sections import Base, Expect, SpecialTokens, Tokens, WrapperSection
+from tokbuild.recipe.training import Extend, Prune, Trainer
+from tokbuild.schema.component import Strict
+from tokbuild.schema.lengths import Padding, Truncation
+from tokbuild.storage import read_text
+
+MAX_RECIPE_BYTES = 32 << 20
+
+
+class InvalidRecipe(TokbuildError):
+    """A recipe that does not fit the schema. `rest` holds those of its sections that do."""
+
+    rest: "Recipe | None" = None
+
+
+class Recipe(Strict):
+    """A tokenizer, described. Paths are relative to the recipe's file."""
+
+    name: str = Field("tokenizer", description="The bundle's folder. Default: the file's stem.")
+    description: str | None = Field(None, description="One or two sentences for the model card.")
+    base: Base | None = Field(None, description="An existing tokenizer to start from.")
+    corpus: Sources = Field(default_factory=list, description="The text to learn from.")
+    normalizer: steps.Normalizers | None = Field(None, description="Rewrites the text first.")
+    pre_tokenizer: steps.PreTokenizers | None = Field(
+        None, description="Cuts the text into words, which no token crosses."
+    )
+    model: steps.Model | None = Field(None, description="Cuts each word into tokens.")
+    trainer: Trainer | None = Field(None, description="Learn a new vocabulary.")
+    extend: Extend | None = Field(None, description="Add tokens to `base`.")
+    prune: Prune | None = Field(None, description="Remove tokens from `base`.")
+    special_tokens: SpecialTokens = Field(
+        default_factory=SpecialTokens, description="Control tokens and their roles."
+    )
+    added_tokens: Tokens = Field(
+        default_factory=list, description="Whole tokens that are not special; after learned ones."
+    )
+    post_processor: steps.PostProcessors | None = Field(
+        None, description="Adds special tokens around a text."
+    )
+    decoder: steps.Decoders | None = Field(
+        None, description="Turns tokens back into text. Derived unless given."
+    )
+    truncation: Truncation | None = Field(None, description="Cut every text; none unless given.")
+    padding: Padding | None = Field(None, description="Pad every text; none unless given.")
+    wrapper: WrapperSection = Field(
+        default_factory=WrapperSection, description="Settings of the transformers wrapper."
+    )
+    evaluation: Sources = Field(
+        default_factory=list, description="Held-out text for the figures and for `expect`."
+    )
+    expect: Expect = Field(default_factory=Expect, description="The recipe's own tests.")
+
+    _document: Document | None = PrivateAttr(None)
+    _path: Path | None = PrivateAttr(None)
+
+    @field_validator("name")
+    @classmethod
+    def _is_plain(cls, name: str) -> str:
+        is_plain = name.isprintable() and not set(name) & set('/\\:*?"<>|')
+        if not is_plain or not 0 < len(name.encode()) <= 200 or name[0] in ". ":
+            raise ValueError("`name` is a plain folder name, such as `greek_bpe`, and not a path")
+        return name
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> Self:
+        """Read a YAML recipe. Raises TokbuildError with every fault and its line."""
+        path = Path(path)
+        document = Document(read_text(path, MAX_RECIPE_BYTES), str(path))
+        if not isinstance(document.data, dict):
+            raise TokbuildError.of(
+                "this is not a recipe: expected keys such as `corpus`, `model` and `trainer`",
+                "start from `tokbuild init NAME --corpus FILE`",
+                location=Location(str(path)),
+            )
+        return cls._checked({"name": path.stem, **document.data}, document, path)
+
+    @classmethod
+    def model_validate(cls, obj: Any, **options: Any) -> Self:
+        """Check a mapping, whose paths are relative to the working folder."""
+        return obj if isinstance(obj, cls) else cls._checked(obj, None, None)
+
+    @classmethod
+    def _checked(cls, data: Any, document: Document | None, path: Path | None) -> Self:
+        faults = list(document.faults) if document else []
+        try:
+            recipe = super().model_validate(data)
+        except ValidationError as error:
+            from tokbuild.recipe.explain import explain
+
+            known = {fault.key for fault in faults}
+            for fault, at_name in explain(error, cls, data, document.typed if document else None):
+                if fault.key not in known:
+                    faults.append(document.locate(fault, at_name) if document else fault)
+        if not faults:
+            recipe._document, recipe._path = document, path
+            return recipe
+        refusal = InvalidRecipe(*faults)
+        if document and all(fault.key for fault in faults):
+            broken = {fault.key[0] for fault in faults}
+            refusal.rest = super().model_validate({k: data[k] for k in data.keys() - broken})
+            refusal.rest._document, refusal.rest._path = document, path
+        raise refusal from None
+
+    @property
+    def path(self) -> Path | None:
+        return self._path
+
+    @property
+    def root(self) -> Path:
+        """The folder that the recipe's paths start from."""
+        return self._path.parent if self._path else Path()
+
+    def locate(self, fault: Diagnostic) -> Diagnostic:
+        return self._document.locate(fault) if self._document and fault.key else fault
+
+    def refusal(self, faults: list[Diagnostic]) -> TokbuildError:
+        """The faults as one error, located and in the order of their lines."""
+
+        def place(fault: Diagnostic) -> tuple[str, int, int]:
+            where = fault.location
+            return (where.path, where.line or 0, where.column or 0) if where else ("", 0, 0)
+
+        return TokbuildError(*sorted(dict.fromkeys(map(self.locate, faults)), key=place))
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Give each fault raised inside its line in the recipe's file."""
+        try:
+            yield
+        except TokbuildError as error:
+            error.diagnostics = [self.locate(fault) for fault in error.diagnostics]
+            raise

@@ -1,0 +1,118 @@
+"""The recipe's smaller sections: tokens, wrapper, base and expectations."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
+
+from tokbuild.diagnostics import Key
+from tokbuild.recipe.steps import Pattern
+from tokbuild.schema.added_tokens import TokenOptions
+from tokbuild.schema.component import Strict, Text, TokenId, listed
+from tokbuild.schema.wrapper import ROLES, WrapperOptions
+
+
+def _short_for(field: str, model: type[Strict]) -> BeforeValidator:
+    """Let a bare value stand for a mapping that holds just `field`."""
+
+    def widen(value: Any) -> Any:
+        return value if isinstance(value, dict | model) else {field: value}
+
+    return BeforeValidator(widen, json_schema_input_type=str | model)
+
+
+class TokenEntry(TokenOptions):
+    """A token with options. An entry of a tokenizer.json can be pasted as it stands."""
+
+    special: bool | None = Field(None, description="Default: true under `special_tokens` only.")
+    id: TokenId | None = Field(None, description="Refused unless the token does get this id.")
+
+
+Token = Annotated[TokenEntry, _short_for("content", TokenEntry)]
+Tokens = Annotated[list[Token], listed(Token)]
+
+
+class SpecialTokens(Strict):
+    """Control tokens. Ids follow the order written; roles may share a token."""
+
+    unk: Token | None = Field(None, description="Stands for unknown text.")
+    bos: Token | None = Field(None, description="Begins a text.")
+    eos: Token | None = Field(None, description="Ends a text.")
+    pad: Token | None = Field(None, description="Fills a batch.")
+    sep: Token | None = Field(None, description="Parts the texts of a pair.")
+    cls: Token | None = Field(None, description="Sums up a text for a classifier.")
+    mask: Token | None = Field(None, description="Hides a token to be predicted.")
+    additional: Tokens = Field(default_factory=list, description="Special tokens with no role.")
+    reserved: int = Field(
+        0, ge=0, le=100_000, description="Spare slots, named `<|reserved_0|>` and so on."
+    )
+    position: Literal["first", "last"] = Field(
+        "first", description="Whether they take the lowest or the highest ids."
+    )
+
+    _written: list[str] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_order(cls, value: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        section = validate(value)
+        if isinstance(value, dict):
+            section._written = list(value)
+        return section
+
+    def in_order(self) -> list[tuple[Key, TokenEntry]]:
+        """Each token as written, with its place in this section."""
+        entries: list[tuple[Key, TokenEntry]] = []
+        for name in self._written:
+            if name == "additional":
+                entries += [((name, index), token) for index, token in enumerate(self.additional)]
+            elif name == "reserved":
+                spare = (f"<|reserved_{index}|>" for index in range(self.reserved))
+                entries += [((name,), TokenEntry(content=content)) for content in spare]
+            elif name in ROLES and (token := getattr(self, name)):
+                entries.append(((name,), token))
+        return entries
+
+
+class WrapperSection(WrapperOptions):
+    """Settings of the transformers wrapper, written to tokenizer_config.json."""
+
+    chat_template_file: Text | None = Field(
+        None, description="A file with the chat template, inside the project."
+    )
+
+
+class BaseSource(Strict):
+    """An existing tokenizer to start from."""
+
+    source: Text = Field(
+        description="A Hub id, folder, tokenizer.json, vocab.txt, SentencePiece or tiktoken file."
+    )
+    revision: Text | None = Field(None, description="A Hub branch, tag or commit.")
+    pattern: Pattern | None = Field(None, description="The split pattern of a tiktoken file.")
+    special_tokens: list[Text] = Field(
+        default_factory=list, description="The special tokens of a tiktoken file, in id order."
+    )
+
+
+Base = Annotated[BaseSource, _short_for("source", BaseSource)]
+
+
+class Example(Strict):
+    """How one text must be encoded, without the template's tokens."""
+
+    text: str | list[str] = Field(description="A text, or a list of pre-split words.")
+    tokens: list[str] | None = Field(None, description="Its tokens, as readable text.")
+    ids: list[TokenId] | None = Field(None, description="Its ids.")
+    max_tokens: int | None = Field(None, ge=0, description="The most tokens that it may take.")
+
+
+class Expect(Strict):
+    """The recipe's own tests, on `evaluation` or else on the corpus. A miss fails the build."""
+
+    max_tokens_per_word: float | None = Field(None, gt=0, description="For text with spaces.")
+    min_bytes_per_token: float | None = Field(None, gt=0, description="For any text.")
+    max_unknown_rate: float | None = Field(
+        None, ge=0, le=1, description="The share of tokens that may be the unknown token."
+    )
+    lossless: bool = Field(False, description="Every byte of any text comes back.")
+    examples: list[Example] = Field(default_factory=list, description="Texts with known tokens.")

@@ -1,0 +1,114 @@
+"""A recipe's `model` as a schema model: its options, and a ready-made vocabulary if it has one."""
+
+from pathlib import Path
+from typing import Any
+
+from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
+from tokbuild.formats import faults, vocabulary
+from tokbuild.recipe import steps
+from tokbuild.recipe.model import Recipe
+from tokbuild.recipe.numbering import with_tokens
+from tokbuild.schema import models
+from tokbuild.schema.models import AnyModel
+from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.storage import project_file
+
+AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
+
+_CLASSES = {m.__name__: m for m in (models.BPE, models.WordPiece, models.WordLevel, models.Unigram)}
+_TABLES = {"vocab", "merges", "unk_id"}
+_NEVER_CHOSEN = -1000.0  # a Unigram score
+
+
+def resolve_model(recipe: Recipe, inherited: AnyModel | None, unknown: str | None) -> AnyModel:
+    """The options of the base, then of `model`, then of `trainer`. Keeps a base's vocabulary."""
+    written, keeps_vocabulary = recipe.model, keeps_base_vocabulary(recipe)
+    kind = written.type if written else inherited.type if inherited else "BPE"
+    if inherited and inherited.type != kind and keeps_vocabulary:
+        message = f"the base's vocabulary is for {inherited.type}, not for {kind}"
+        raise TokbuildError.of(
+            message, "remove `model`, or add `trainer` to learn anew", ("model",)
+        )
+    fields: dict[str, Any] = dict(inherited) if inherited and inherited.type == kind else {}
+    if not keeps_vocabulary:
+        fields = {name: value for name, value in fields.items() if name not in _TABLES}
+    spelled = written.model_dump(exclude_unset=True, exclude=_TABLES) if written else {}
+    fields |= spelled
+    for affix in AFFIXES:
+        if (given := getattr(recipe.trainer, affix, None)) and affix in _CLASSES[kind].model_fields:
+            if spelled.get(affix) not in (None, "", given):
+                message = f"`{affix}` is `{given}` here, but `{spelled[affix]}` under `model`"
+                raise TokbuildError.of(message, "give it once", ("trainer", affix))
+            fields[affix] = given
+        if kind == "BPE" and fields.get(affix) == "":
+            fields[affix] = None
+    if kind != "Unigram":
+        _set_unknown(fields, kind, unknown, keeps_vocabulary)
+    return _CLASSES[kind].model_construct(**fields)
+
+
+def keeps_base_vocabulary(recipe: Recipe) -> bool:
+    has_own = recipe.trainer or (recipe.model and recipe.model.vocab is not None)
+    return bool(recipe.base and not has_own)
+
+
+def _set_unknown(fields: dict[str, Any], kind: str, unknown: str | None, is_kept: bool) -> None:
+    if is_kept and not (unknown and fields.get("unk_token")):
+        return  # GPT-2 has the role, but its model has no use for it
+    if unknown is None and kind != "BPE":
+        message = f"{kind} fails on unseen text without an unknown token"
+        raise TokbuildError.of(message, "set `special_tokens.unk`, such as '[UNK]'", ("model",))
+    fields["unk_token"] = unknown
+
+
+def ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel:
+    """`options` with the vocabulary and the merges that the recipe gives, inline or in files."""
+    given, from_file, merges_file = written.vocab, None, None
+    ids: dict[str, int]
+    scores: list[float] | None = None
+    if isinstance(given, str):
+        from_file = vocabulary.read_vocab(project_file(root, given, ("model", "vocab")))
+        ids, scores = from_file.ids, from_file.scores
+    elif isinstance(given, list):
+        tokens = [entry if isinstance(entry, str) else entry[0] for entry in given]
+        scores = [entry[1] for entry in given if not isinstance(entry, str)]
+        ids = {token: index for index, token in enumerate(tokens)}
+        refuse(
+            Diagnostic(f"`{token}` is listed twice", "keep one", ("model", "vocab", index))
+            for index, token in enumerate(tokens)
+            if ids[token] != index
+        )
+    else:
+        ids = given or {}
+
+    model: AnyModel
+    if not isinstance(options, models.Unigram):
+        model = options.replace(vocab=ids)
+    elif scores:
+        model = options.replace(vocab=list(zip(ids, scores, strict=True)))
+    else:
+        message = "a Unigram vocabulary needs a score for each piece"
+        raise TokbuildError.of(message, "write `[piece, score]`", ("model", "vocab"))
+    if isinstance(merges := getattr(written, "merges", None), str):
+        merges_file = vocabulary.read_merges(project_file(root, merges, ("model", "merges")))
+        model = model.replace(merges=merges_file.pairs)
+    elif merges:
+        split = vocabulary.split_merges([m if isinstance(m, str) else list(m) for m in merges], ids)
+        refuse(split.guesses)
+        model = model.replace(merges=split.pairs)
+    # The unknown token is added later if the vocabulary lacks it.
+    found = faults.model_faults(model, from_file, merges_file)
+    refuse(fault for fault in found if fault.key[1:2] not in (("unk_token",), ("unk_id",)))
+    return model
+
+
+def with_bytes(model: AnyModel, byte_level: bool) -> AnyModel:
+    """Append whichever byte tokens the pipeline needs and a ready-made vocabulary lacks."""
+    prefix, suffix = models.affixes_of(model)
+    needed = list(models.BYTE_TOKENS) if models.falls_back_to_bytes(model) else []
+    if byte_level and not isinstance(model, models.WordLevel):
+        forms = [(head, tail) for tail in ("", suffix) for head in ("", prefix)]
+        needed += [head + char + tail for head, tail in forms for char in sorted(BYTE_CHARACTERS)]
+    ids = models.ids_of(model)
+    missing = [token for token in dict.fromkeys(needed) if token not in ids]
+    return with_tokens(model, [], missing, _NEVER_CHOSEN) if missing else model

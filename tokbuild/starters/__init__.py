@@ -1,0 +1,1 @@
+"""New recipes for `tokbuild init`. Each YAML file here is a template."""

@@ -1,0 +1,30 @@
+description: Uncased WordPiece in the style of BERT; each Han character is a word
+
+normalizer:
+  - {type: Lowercase, final_sigma: true}
+  # Accents stay: stripping them would also turn が into か and remove Hindi's vowels.
+  - {type: BertNormalizer, lowercase: false, strip_accents: false}
+pre_tokenizer: BertPreTokenizer
+
+model: WordPiece
+trainer:
+  vocab_size: 30000
+
+# YAML would read an unquoted [PAD] as a list.
+special_tokens:
+  pad: '[PAD]'
+  unk: '[UNK]'
+  cls: '[CLS]'
+  sep: '[SEP]'
+  mask: '[MASK]'
+
+post_processor:
+  type: TemplateProcessing
+  single: '[CLS] $A [SEP]'
+  pair: '[CLS] $A [SEP] $B:1 [SEP]:1'
+
+wrapper:
+  model_max_length: 512
+
+expect:
+  max_unknown_rate: 0.01

@@ -1,0 +1,55 @@
+"""Settings that suit a corpus: what its documents are, and a size that it can fill."""
+
+from pathlib import Path
+from typing import Any
+
+from tokbuild.builder import make
+from tokbuild.corpus.formats import format_of
+from tokbuild.corpus.opening import open_corpus
+from tokbuild.corpus.source import Source
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.recipe.job import Job
+from tokbuild.recipe.model import Recipe
+
+_LOOKED_AT_BYTES = 100_000
+_TRIAL_BYTES = 30_000_000
+_ROUND_SIZES = (300, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000)
+_WRAPPED_WIDTH = 100
+
+
+def choose_sample_by(corpus: str) -> str:
+    """`document` for indented code, `paragraph` for wrapped prose, and else `line`."""
+    as_given = Source(files=[corpus])
+    (source,) = open_corpus([as_given], Path())
+    if any(format_of(file, as_given) != "text" for file in source.files):
+        return "line"
+    (whole,) = open_corpus([as_given.replace(sample_by="document")], Path())
+    lines = [line for text in whole.sample(_LOOKED_AT_BYTES) for line in "".join(text).splitlines()]
+    filled = [line for line in lines if line.strip()]
+    if sum(line[0] in " \t" for line in filled) > len(filled) / 3:
+        return "document"
+    blank = len(lines) - len(filled)
+    is_wrapped = sum(len(line) > _WRAPPED_WIDTH for line in filled) <= len(filled) / 100
+    return "paragraph" if is_wrapped and len(filled) / 30 < blank < len(filled) / 2 else "line"
+
+
+def choose_size(template: dict[str, Any], source: dict[str, Any]) -> int:
+    """A round size, at most the template's, that leaves the corpus's rarest pieces out."""
+
+    def reached(size: int) -> int:
+        settings = {"vocab_size": size, "allow_smaller": True}
+        trial = template | {
+            "corpus": source | {"max_bytes": _TRIAL_BYTES},
+            "trainer": template["trainer"] | settings,
+        }
+        return len(make(Job(Recipe.model_validate(trial)))[0].file.token_ids())
+
+    usual: int = template["trainer"]["vocab_size"]
+    most = reached(2 * usual)
+    sizes = sorted(size for size in {*_ROUND_SIZES, usual} if size <= min(usual, most))
+    for size in [*[s for s in sizes if s <= most / 2][-1:], *[s for s in sizes if s > most / 2]]:
+        try:
+            return reached(size)
+        except TokbuildError:  # the alphabet alone needs more
+            continue
+    return most

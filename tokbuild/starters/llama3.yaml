@@ -1,0 +1,37 @@
+description: Byte-level BPE with a chat template, in the style of Llama 3
+
+pre_tokenizer:
+  - {type: Split, pattern: {Preset: llama3}}
+  - ByteLevel
+
+model: {type: BPE, ignore_merges: true}   # a word that is in the vocabulary is taken whole
+trainer:
+  vocab_size: 128000
+
+special_tokens:
+  position: last
+  bos: <|begin_of_text|>
+  pad: <|end_of_text|>
+  additional: [<|start_header_id|>, <|end_header_id|>]
+  eos: <|eot_id|>   # ends a turn, and so ends generation
+  reserved: 11      # spare slots, for tokens that are thought of after pretraining
+
+post_processor:
+  type: TemplateProcessing
+  single: <|begin_of_text|> $A
+
+wrapper:
+  model_max_length: 8192
+  # The template writes the first token itself: encode its text with add_special_tokens=False.
+  chat_template: |-
+    {{- bos_token }}
+    {%- for message in messages %}
+      {{- '<|start_header_id|>' + message.role + '<|end_header_id|>\n\n' }}
+      {{- message.content + eos_token }}
+    {%- endfor %}
+    {%- if add_generation_prompt %}
+      {{- '<|start_header_id|>assistant<|end_header_id|>\n\n' }}
+    {%- endif %}
+
+expect:
+  lossless: true

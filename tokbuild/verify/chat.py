@@ -1,0 +1,78 @@
+"""A chat template, tried on a short conversation.
+
+Jinja's sandbox keeps a template from running code, but not from looping or filling the memory.
+So it is rendered in a process of its own, with a limit on both.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tokbuild.diagnostics import TokbuildError
+
+MAX_SECONDS = 5
+MAX_BYTES = 1 << 30
+
+_CHAT = [{"role": "user", "content": "ping"}, {"role": "assistant", "content": "pong"}]
+_KEY = ("wrapper", "chat_template")
+
+
+def check_chat(folder: Path, is_own: bool) -> str:
+    """A template that came with a base need not fit this conversation, but it must end."""
+    command = [sys.executable, "-P", "-m", __name__, str(folder)]
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=60 * MAX_SECONDS, check=True)
+    except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
+        message = f"the chat template does not finish in {MAX_SECONDS} s and {MAX_BYTES >> 30} GB"
+        raise TokbuildError.of(message, "look for a runaway loop", _KEY) from error
+    outcome = json.loads(done.stdout.splitlines()[-1])
+    if "fault" not in outcome:
+        return str(outcome["detail"])
+    if is_own:
+        raise TokbuildError.of(f"the chat template {outcome['fault']}", outcome["help"], _KEY)
+    return f"the template {outcome['fault']}"
+
+
+def _try(folder: str) -> dict[str, str]:
+    sys.modules["torch"] = None  # type: ignore[assignment]  # seconds to import, and not needed
+    from transformers import PreTrainedTokenizerFast
+
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)
+    templates, bos = tokenizer.chat_template, tokenizer.bos_token
+    adds_bos = bos is not None and tokenizer("a").input_ids[:1] == [tokenizer.bos_token_id]
+    _limit_resources()
+    for template in templates.values() if isinstance(templates, dict) else [templates]:
+        try:
+            text = tokenizer.apply_chat_template(_CHAT, chat_template=template, tokenize=False)
+        except MemoryError:
+            raise
+        except Exception as error:  # a template can raise anything
+            return {"fault": f"fails on a short conversation: {error}", "help": "mend it"}
+        if not all(message["content"] in text for message in _CHAT):
+            return {"fault": "drops messages", "help": "write out each `message['content']`"}
+        if bos and text.startswith(bos * 2):
+            return {"fault": f"starts with {bos} twice", "help": "write `bos_token` once"}
+        if adds_bos and not text.startswith(bos):
+            return {
+                "fault": f"leaves out {bos}, which `post_processor` puts before any other text",
+                "help": "start it with `{{ bos_token }}`: a chat is not post-processed",
+            }
+    once = f"; it writes {bos} itself, so encode its text with add_special_tokens=False"
+    return {"detail": "renders in a sandbox" + once * adds_bos}
+
+
+def _limit_resources() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        import psutil
+
+        used = psutil.Process()
+        seconds = int(sum(used.cpu_times()[:2])) + 1 + MAX_SECONDS
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        resource.setrlimit(resource.RLIMIT_AS, (used.memory_info().vms + MAX_BYTES,) * 2)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_try(sys.argv[1])))

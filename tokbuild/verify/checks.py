@@ -1,0 +1,59 @@
+"""A check's result, and the texts that every tokenizer is tried on."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, refuse
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+SENTENCES = (
+    "The quick brown fox isn't 12345 years old.",
+    "Αυτό είναι ένα παράδειγμα.",
+    "これは日本語の文です。",
+    "for (i = 0; i < n; i++) {\n\treturn;\n}",
+)
+_AWKWARD = (
+    "",
+    " ",
+    " leading and trailing ",
+    "runs   of    spaces\t\tand tabs",
+    "line\nends\r\nof\rall\n\n\nkinds\u2028too\n",
+    "no\xa0break\u3000wide\u200bzero\xadsoft\ufeffmark",
+    "हिन्दी ไทย עברית العربية 한국어 ქართული ᚠᚢᚦ 𐌰𐌱",
+    "😀 👩\u200d👩\u200d👧 🇬🇷 ❤\ufe0f",
+    "ΟΔΟΣ İstanbul Straße cafe\u0301 café ﬁ x² ½ Ａ",
+    "\x00\x01\x1b[0m\x7f\x85\ufffd\U0010ffff",
+    "<0x41> Ġ Ċ ▁ a▁b",
+    "##a a ##b a</w> @@",
+    "do not , it 's .",
+)
+_MOST_TOKENS_TRIED = 300
+
+
+@dataclass(frozen=True)
+class Check:
+    """`detail` says what was shown; a check that failed has `faults`."""
+
+    name: str
+    passed: bool
+    detail: str
+    faults: tuple[Diagnostic, ...] = ()
+
+
+def run_check(name: str, attempt: Callable[[], str]) -> Check:
+    """`attempt` returns what it showed, or raises."""
+    try:
+        with library_errors(f"the check `{name}` could not run"):
+            return Check(name, True, attempt())
+    except TokbuildError as error:
+        return Check(name, False, error.diagnostics[0].message, tuple(error.diagnostics))
+
+
+def require(checks: Iterable[Check]) -> None:
+    refuse(fault for check in checks for fault in check.faults)
+
+
+def awkward_texts(file: TokenizerFile) -> list[str]:
+    """Unseen scripts, odd white space, and the tokenizer's own added tokens in running text."""
+    tokens = [token.content for token in file.added_tokens][:_MOST_TOKENS_TRIED]
+    return [*SENTENCES, *_AWKWARD, *(f"{token}a {token} b{token}" for token in tokens)]

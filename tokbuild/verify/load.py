@@ -1,0 +1,173 @@
+"""The load test: what users will do with a bundle, done on its files."""
+
+import json
+import math
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from tokenizers import Tokenizer
+
+from tokbuild.diagnostics import TokbuildError, library_errors, quoted, refuse
+from tokbuild.formats.faults import file_faults
+from tokbuild.schema.models import BPE, Unigram
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.wrapper import ROLES
+from tokbuild.storage import read_text
+from tokbuild.verify.chat import check_chat
+from tokbuild.verify.checks import Check, awkward_texts, run_check
+from tokbuild.verify.metrics import Document, text_of
+from tokbuild.verify.round_trip import RoundTrip, check_round_trip
+
+_COMPARED_CHARACTERS = 20_000
+_OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
+
+
+def load_test(
+    folder: Path, documents: Sequence[Document] = (), base: TokenizerFile | None = None
+) -> list[Check]:
+    """`base` is the tokenizer that this one was made from, whose own quirks are let pass."""
+    test = _LoadTest(folder, [text_of(document) for document in documents])
+    checks = [run_check("schema", test.schema)]
+    if checks[0].passed:
+        checks += [
+            run_check("same ids", test.same_ids),
+            run_check("save and reload", test.save_and_reload),
+            run_check(
+                "round trip",
+                lambda: check_round_trip(RoundTrip(test.file, test.raw), test.texts, base),
+            ),
+        ]
+        if test.config.get("chat_template"):
+            checks.append(run_check("chat template", lambda: check_chat(folder, base is None)))
+    return checks
+
+
+def check_in_place(folder: Path) -> Check:
+    """Whether the other files of a folder, such as a model's config.json, change the ids."""
+    return run_check("same ids", _LoadTest(folder, []).same_ids)
+
+
+def load_wrapper(folder: Path, through_auto: bool = False) -> Any:
+    import transformers
+
+    loader = transformers.AutoTokenizer if through_auto else transformers.PreTrainedTokenizerFast
+    with library_errors(f"{_name(through_auto)} cannot load the tokenizer"):
+        return loader.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+
+
+class _LoadTest:
+    def __init__(self, folder: Path, documents: list[str]) -> None:
+        self.folder, self.documents = folder, documents
+
+    @cached_property
+    def file(self) -> TokenizerFile:
+        try:
+            return TokenizerFile.model_validate_json(read_text(self.folder / "tokenizer.json"))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            message = f"tokenizer.json does not fit format 1.0: {place} {first['msg']}"
+            raise TokbuildError.of(message, "run `tokbuild verify` on it") from error
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return dict(json.loads(read_text(self.folder / "tokenizer_config.json")))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return awkward_texts(self.file) + self.documents
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """Loaders differ in settings, which a few texts show as well as many."""
+        total = sum(map(len, self.documents))
+        spread = self.documents[:: total // _COMPARED_CHARACTERS + 1]
+        return awkward_texts(self.file) + [text[:_COMPARED_CHARACTERS] for text in spread]
+
+    @cached_property
+    def as_written(self) -> Tokenizer:
+        with library_errors("Tokenizer.from_file cannot load tokenizer.json"):
+            return Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+
+    @cached_property
+    def raw(self) -> Tokenizer:
+        is_plain = not (self.file.truncation or self.file.padding or self._has_dropout)
+        return self.as_written if is_plain else self.file.plain_runtime()
+
+    @cached_property
+    def wrapper(self) -> Any:
+        return load_wrapper(self.folder)
+
+    @cached_property
+    def ids(self) -> list[list[int]]:
+        inputs = [*self.compared, tuple(self.compared[:2])]
+        with library_errors("the tokenizer cannot encode"):
+            return [encoding.ids for encoding in self.raw.encode_batch_fast(inputs)]
+
+    @property
+    def _has_dropout(self) -> bool:
+        return isinstance(self.file.model, BPE) and bool(self.file.model.dropout)
+
+    def schema(self) -> str:
+        refuse(file_faults(self.file))
+        specials = {token.content for token in self.file.added_tokens if token.special}
+        named = [self.config.get(f"{role}_token") for role in ROLES]
+        for token in filter(None, named + self.config.get("additional_special_tokens", [])):
+            if token not in specials:
+                message = f"tokenizer_config.json names `{token}`, which is no special token"
+                raise TokbuildError.of(message, "declare it in tokenizer.json, or remove it")
+        return f"both files read back, with {len(self.file.token_ids()):,} tokens"
+
+    def same_ids(self) -> str:
+        self._compare(self.wrapper, _name(False))
+        self._compare(load_wrapper(self.folder, through_auto=True), _name(True))
+        if self.file.truncation or self.file.padding:
+            with library_errors("truncation or padding fails", key=("truncation",)):
+                self.as_written.encode_batch([*self.compared, tuple(self.compared[:2])])
+        return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
+
+    def save_and_reload(self) -> str:
+        saved = TokenizerFile.model_validate_json(self.as_written.to_str())
+        if changed := [
+            name for name, part in saved if not _is_same(part, getattr(self.file, name))
+        ]:
+            message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
+            raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
+        with tempfile.TemporaryDirectory() as copy:
+            self.wrapper.save_pretrained(copy)
+            self._compare(load_wrapper(Path(copy)), "a saved copy")
+        return "nothing changes, in tokenizers or in transformers"
+
+    def _compare(self, wrapper: Any, name: str) -> None:
+        if self._has_dropout:
+            wrapper.backend_tokenizer.model.dropout = None
+        texts = self.compared
+        given = wrapper(texts, verbose=False)["input_ids"]
+        given.append(wrapper(*texts[:2], verbose=False)["input_ids"])
+        if len(wrapper) != self.raw.get_vocab_size():
+            problem = f"has {len(wrapper)} tokens, and tokenizer.json {self.raw.get_vocab_size()}"
+        elif given != self.ids:
+            index = next(i for i, ids in enumerate(given) if ids != self.ids[i])
+            shown = quoted(texts[index][:60]) if index < len(texts) else "a pair of texts"
+            problem = f"gives other ids than tokenizer.json for {shown}"
+        else:
+            return
+        others = [other for other in _OVERRIDING if (self.folder / other).exists()]
+        culprit = others[0] if others else "tokenizer_config.json"
+        raise TokbuildError.of(f"{name} {problem}", f"`{culprit}` in that folder overrides it")
+
+
+def _is_same(saved: Any, written: Any) -> bool:
+    if isinstance(saved, Unigram) and saved.replace(vocab=[]) == written.replace(vocab=[]):
+        # The library's parser may change the last bit of a score that has many digits.
+        pairs = zip(saved.vocab, written.vocab, strict=True)
+        return all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=1e-14) for a, b in pairs)
+    return bool(saved == written)
+
+
+def _name(through_auto: bool) -> str:
+    return "AutoTokenizer" if through_auto else "PreTrainedTokenizerFast"

@@ -1,0 +1,109 @@
+"""All that a build finds out about its tokenizer, from the files that it has written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokbuild import progress
+from tokbuild.corpus.opened import OpenSource
+from tokbuild.diagnostics import Diagnostic, refuse
+from tokbuild.recipe.decoding import losses
+from tokbuild.recipe.job import Job
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.verify.checks import SENTENCES, Check, require
+from tokbuild.verify.expectations import check_expectations
+from tokbuild.verify.load import load_test
+from tokbuild.verify.metrics import Document, Figures, Meter, measure, text_of
+from tokbuild.verify.portability import portability_notes
+from tokbuild.verify.splits import split_findings
+
+if TYPE_CHECKING:
+    from tokbuild.count.sources import Share
+
+CORPUS_SAMPLE_BYTES = 200_000
+EVALUATION_BYTES = 4_000_000
+_LEAST_SAMPLE_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class SourceFigures:
+    """A source's part in the training text, and how well a sample of it is encoded."""
+
+    label: str
+    bytes: int
+    share: float
+    tokens_per_word: float | None
+    bytes_per_token: float
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    vocab_size: int
+    checks: list[Check]
+    losses: list[str]
+    description: str | None = None
+    measured_on: str | None = None
+    figures: Figures | None = None
+    base_figures: Figures | None = None
+    sources: list[SourceFigures] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
+    splits: dict[str, list[str]] = field(default_factory=dict)
+
+
+def examine(
+    folder: Path, job: Job, file: TokenizerFile, shares: Sequence["Share"], notes: list[Diagnostic]
+) -> Report:
+    """Run the load test and then the recipe's `expect`. Raises if any check fails."""
+    recipe, base = job.recipe, job.plan.base
+    with progress.stage("Testing the bundle"):
+        samples = _samples(job.corpus, CORPUS_SAMPLE_BYTES)
+        seen = [document for sample in samples for document in sample]
+        held_out = [doc for sample in _samples(job.evaluation, EVALUATION_BYTES) for doc in sample]
+        tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
+        checks = load_test(folder, tried, base)
+        require(checks)
+        texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
+        notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
+        refuse(notes)
+        meter, measured = Meter(file), held_out or seen
+        figures = _figures(meter, measured) if measured else None
+        checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
+        require(checks)
+        by_source = (
+            [_figures(meter, s) for s in samples] if held_out or len(samples) > 1 else [figures]
+        )
+    shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
+    return Report(
+        recipe.name,
+        meter.runtime.get_vocab_size(),
+        checks,
+        losses(file),
+        recipe.description,
+        measured_on="held-out text" if held_out else "a sample of the corpus" if seen else None,
+        figures=figures,
+        base_figures=measure(base, measured) if base and measured else None,
+        sources=[
+            SourceFigures(s.label, s.bytes, round(s.share, 4), f.tokens_per_word, f.bytes_per_token)
+            for s, f in zip(shares, by_source, strict=False)
+            if f
+        ],
+        notes=notes,
+        splits={
+            text_of(t): meter.readable(ids)
+            for t, ids in zip(shown, meter.encode(shown), strict=True)
+        },
+    )
+
+
+def _figures(meter: Meter, documents: Sequence[Document]) -> Figures:
+    return meter.figures(documents, meter.encode(documents))
+
+
+def _samples(sources: Sequence[OpenSource], size: int) -> list[list[Document]]:
+    return [source.sample(max(size // len(sources), _LEAST_SAMPLE_BYTES)) for source in sources]
+
+
+def _thinned(documents: list[Document], size: int) -> list[Document]:
+    return documents[:: sum(len(text_of(document)) for document in documents) // size + 1]
