@@ -20,6 +20,11 @@ from tokbuild import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Conversions for kernels. An unsigned index spares numba's test for a negative one, but
+# arithmetic that mixes the two kinds may give a float.
+signed = cast(Callable[[Any], int], numpy.int64)
+unsigned = cast(Callable[[Any], int], numpy.uint64)
+
 _COMPILED_MODULES = {__name__}
 
 

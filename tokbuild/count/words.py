@@ -1,12 +1,18 @@
 """Word counts: what counting makes, and all that learning needs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.spelling import spell_bytes, unspell_bytes
+
+MAX_WEIGHTED_BYTES = 2**62  # no sum over the words' symbols or pairs can then overflow
+_FINEST_WEIGHT = 10**6
 
 
 class WordCounts(NamedTuple):
@@ -35,3 +41,45 @@ class WordCounts(NamedTuple):
         spell = spell_bytes if self.byte_level else bytes.decode
         counts = enumerate(self.counts.tolist())
         return {spell(data[ends[index] : ends[index + 1]]): count for index, count in counts}
+
+
+def total(parts: Sequence[WordCounts], weights: Sequence[float] | None = None) -> WordCounts:
+    """The weighted sum of one or more tables, in whole numbers.
+
+    {"a": 3} at weight 0.5 and {"a": 1} at weight 1 give {"a": 5} at scale 2.
+    """
+    shares = [
+        _as_fraction(weight) / part.scale
+        for part, weight in zip(parts, weights or [1] * len(parts), strict=True)
+    ]
+    scale = math.lcm(*(share.denominator for share in shares))
+    factors = [int(share * scale) for share in shares]
+    if factors == [1]:
+        return parts[0]._replace(scale=scale)
+    scaled = [(part, n) for part, n in zip(parts, factors, strict=True) if n and len(part.counts)]
+    sizes = (
+        factor * int((np.diff(p.offsets) * p.counts.astype(float)).sum()) for p, factor in scaled
+    )
+    if sum(sizes) > MAX_WEIGHTED_BYTES:
+        raise TokbuildError.of(
+            "the weighted corpus is too large to count in 64 bits",
+            "use smaller weights, with fewer decimals",
+            key=("corpus",),
+        )
+    from tokbuild.count.table import Table  # a single cached table needs no numba
+    from tokbuild.count.text import room_for
+
+    table = Table()
+    for part, factor in scaled:
+        data = room_for(len(part.data))
+        data[: len(part.data)] = part.data
+        offsets = np.require(part.offsets, requirements=["C", "A", "W"])
+        table.add(data, offsets[:-1], offsets[1:], part.counts * factor)
+    data, offsets, counts = table.items()
+    return WordCounts(data[: offsets[-1]], offsets, counts, parts[0].byte_level, scale)
+
+
+def _as_fraction(weight: float) -> Fraction:
+    """The simplest fraction that is close: 0.1 is 1/10, and 0.3333333333 is 1/3."""
+    finest = _FINEST_WEIGHT if weight * _FINEST_WEIGHT >= 1 or not weight else 1 / Fraction(weight)
+    return Fraction(weight).limit_denominator(math.ceil(finest))

@@ -1,0 +1,211 @@
+"""A hash table from byte strings to counts. It holds the distinct chunks, and the words."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokbuild.corpus.block import PADDING
+from tokbuild.count.text import Bytes, Numbers, copy, first_bits, load, room_for, store
+from tokbuild.kernels import helper, prefetch, signed, tight_kernel, unsigned
+
+Words = NDArray[np.uint64]
+
+INLINE = 23  # the longest key that fits in its slot
+BATCH = 64  # keys that are hashed, and their slots fetched, before any is looked up
+MAX_LOAD = 0.7
+_LONG = unsigned(0xFF << 56)
+_KEYS, _KEY_BYTES, _ARENA_BYTES = range(3)
+# Row n keeps the first n bytes of three words.
+_MASKS = (np.tri(INLINE + 1, k=-1, dtype=np.uint8) * 255).view(np.uint64)
+
+
+class _Store(NamedTuple):
+    """Open addressing. A slot is four words, of which the third is zero if it is free:
+
+    short key:  bytes 0-7 | bytes 8-15      | bytes 16-22, length | count
+    long key:   hash      | place in arena  | length, 0xFF        | count
+    """
+
+    slots: Words
+    arena: Bytes
+    used: Numbers  # indexed by _KEYS, _KEY_BYTES and _ARENA_BYTES
+    batch: Words  # scratch: the first three words and the home slot of each key in a batch
+    seed: int  # with a shared seed, copying one table into another would crowd its slots
+    shift: int  # a hash without this many low bits is a slot's number
+
+
+class Table:
+    def __init__(self) -> None:
+        self._seed = unsigned(int.from_bytes(os.urandom(8)))
+        self._allocate(10, 1 << 10)
+
+    def __len__(self) -> int:
+        return int(self._store.used[_KEYS])
+
+    @property
+    def key_bytes(self) -> int:
+        return int(self._store.used[_KEY_BYTES])
+
+    @property
+    def nbytes(self) -> int:
+        return self._store.slots.nbytes + int(self._store.used[_ARENA_BYTES])
+
+    def add(self, data: Bytes, starts: Numbers, ends: Numbers, counts: Numbers) -> None:
+        """Add counts[i] to the non-empty key data[starts[i]:ends[i]]."""
+        self._insert(data, starts, ends, counts, numbering=False)
+
+    def number(self, data: Bytes, starts: Numbers, ends: Numbers) -> Numbers:
+        """Instead of counting, number the keys as they first come: a, b, a -> 0, 1, 0."""
+        numbers = np.empty_like(starts)
+        self._insert(data, starts, ends, numbers, numbering=True)
+        return numbers
+
+    def items(self) -> tuple[Bytes, Numbers, Numbers]:
+        """The keys end to end (and padded), their offsets, and their counts."""
+        data = room_for(self.key_bytes)
+        offsets, counts = np.zeros(len(self) + 2, np.int64), np.empty(len(self) + 1, np.int64)
+        _export(self._store, data, offsets, counts)
+        return data, offsets[:-1], counts[:-1]
+
+    def clear(self) -> None:
+        self._store.slots.fill(0)
+        self._store.used.fill(0)
+
+    def _allocate(self, bits: int, arena_size: int) -> None:
+        padded = np.zeros((4 << bits) + 8, np.uint64)
+        slots = padded[-padded.ctypes.data % 64 // 8 :][: 4 << bits]  # none across cache lines
+        arena, used, batch = (
+            room_for(arena_size),
+            np.zeros(3, np.int64),
+            np.empty(4 * BATCH, np.uint64),
+        )
+        self._store = _Store(slots, arena, used, batch, self._seed, unsigned(64 - bits))
+
+    def _insert(
+        self, data: Bytes, starts: Numbers, ends: Numbers, values: Numbers, numbering: bool
+    ) -> None:
+        done = 0
+        while True:
+            limit = int(len(self._store.slots) // 4 * MAX_LOAD)
+            done = _insert(self._store, limit, data, starts, ends, values, done, numbering)
+            if done == len(starts):
+                return
+            if len(self) == limit:
+                self._grow()
+            else:
+                filled = self._store.used[_ARENA_BYTES]
+                arena = room_for(2 * filled + ends[done] - starts[done])
+                arena[:filled] = self._store.arena[:filled]
+                self._store = self._store._replace(arena=arena)
+
+    def _grow(self) -> None:
+        data, offsets, counts = self.items()
+        bits = 64 - int(self._store.shift)
+        self._allocate(bits + (2 if bits < 18 else 1), len(self._store.arena))
+        self.add(data, offsets[:-1], offsets[1:], counts)
+
+
+@helper
+def _mix(state: int, word: int) -> int:
+    return (state ^ state >> unsigned(32) ^ word) * unsigned(0x9E3779B97F4A7C15)
+
+
+@helper
+def _equal(arena: Bytes, at: int, data: Bytes, start: int, end: int) -> bool:
+    difference = unsigned(0)
+    for index in range(start, end, 8):
+        theirs = load(arena, at + index - start)
+        difference |= (theirs ^ load(data, index)) & first_bits(8 * (end - index))
+    return not difference
+
+
+@tight_kernel
+def _insert(
+    table: _Store,
+    limit: int,
+    data: Bytes,
+    starts: Numbers,
+    ends: Numbers,
+    values: Numbers,
+    first: int,
+    numbering: bool,
+) -> int:
+    """Add the keys from number `first` on. Returns the number of the first that found no room.
+
+    "to", "be", "to" with values 1, 1, 5 leave the slots ("to", 0, 2 << 56, 6), ("be", ..., 1).
+    """
+    slots, arena, used, batch, seed, shift = table
+    one, two, three, four = unsigned(1), unsigned(2), unsigned(3), unsigned(4)
+    wrap = unsigned(len(slots) - 1)
+    for base in range(first, len(starts), BATCH):
+        size = unsigned(min(BATCH, len(starts) - base))
+        for i in range(size):
+            start, end = starts[unsigned(base) + i], ends[unsigned(base) + i]
+            length = unsigned(end - start)
+            if length <= INLINE:
+                head = load(data, start) & _MASKS[length, 0]
+                middle = load(data, start + 8) & _MASKS[length, 1]
+                tail = load(data, start + 16) & _MASKS[length, 2] | length << unsigned(56)
+            else:
+                head, middle, tail = seed, _LONG, length | _LONG  # no slot has this middle
+                for index in range(start, end, 8):
+                    head = _mix(head, load(data, index) & first_bits(8 * (end - index)))
+            slot = (_mix(_mix(_mix(seed, head), middle), tail) >> shift) * four
+            prefetch(slots, slot)
+            at = four * i
+            batch[at], batch[at + one], batch[at + two] = head, middle, tail
+            batch[at + three] = slot
+
+        for i in range(size):
+            key, at = unsigned(base) + i, four * i
+            head, middle, tail, slot = (
+                batch[at],
+                batch[at + one],
+                batch[at + two],
+                batch[at + three],
+            )
+            while slots[slot] ^ head | slots[slot + one] ^ middle | slots[slot + two] ^ tail:
+                start, end = starts[key], ends[key]
+                if slots[slot + two] == 0:
+                    is_long, filled = tail >= _LONG, used[_ARENA_BYTES]
+                    if used[_KEYS] == limit:
+                        return signed(key)
+                    if is_long:
+                        if filled + end - start + PADDING > len(arena):
+                            return signed(key)
+                        middle = unsigned(filled)
+                        used[_ARENA_BYTES] = copy(arena, filled, data, start, end)
+                    slots[slot], slots[slot + one], slots[slot + two] = head, middle, tail
+                    slots[slot + three] = used[_KEYS] * numbering
+                    used[_KEYS] += 1
+                    used[_KEY_BYTES] += end - start
+                    break
+                is_alike = (tail >= _LONG) & (slots[slot] == head) & (slots[slot + two] == tail)
+                if is_alike and _equal(arena, signed(slots[slot + one]), data, start, end):
+                    break
+                slot = (slot + four) & wrap
+            if numbering:
+                values[key] = slots[slot + three]
+            else:
+                slots[slot + three] += unsigned(values[key])
+    return len(starts)
+
+
+@tight_kernel
+def _export(table: _Store, data: Bytes, offsets: Numbers, counts: Numbers) -> None:
+    """List the keys. A free slot is written too, and then overwritten, which spares a branch."""
+    slots, count, at = table.slots, 0, 0
+    for slot in range(0, len(slots), 4):
+        tail = slots[slot + 2]
+        if tail >= _LONG:
+            start = signed(slots[slot + 1])
+            at = copy(data, at, table.arena, start, start + signed(tail ^ _LONG))
+        else:
+            for word in range(3):
+                store(data, at + 8 * word, slots[slot + word])
+            at += signed(tail >> unsigned(56))
+        counts[count] = slots[slot + 3]
+        offsets[count + 1] = at
+        count += tail != 0
