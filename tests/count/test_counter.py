@@ -1,0 +1,298 @@
+"""Counts must be those of the words that the library hands to its model."""
+
+import base64
+import collections
+import json
+import random
+import struct
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Regex, Tokenizer
+
+from tokbuild.corpus.block import Block
+from tokbuild.count import chunks, counter, matching, plan
+from tokbuild.count.counter import Counter, finish
+from tokbuild.count.library import Library
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting import automaton
+from tokbuild.splitting.presets import PRESETS
+
+
+def charsmap(rules):
+    """A SentencePiece table: a double array with a block of 256 units for each node."""
+    units, strings = [0] * 256, b""
+
+    def place(position, keys):
+        nonlocal strings
+        base = len(units)
+        units.extend([0] * 256)
+        units[position] |= (position ^ base) << 10
+        if b"" in keys:
+            units[position] |= 1 << 8
+            units[base] = 1 << 31 | len(strings)
+            strings += keys[b""].encode() + b"\0"
+        for byte in sorted({key[0] for key in keys if key}):
+            units[base ^ byte] = byte
+            place(base ^ byte, {k[1:]: v for k, v in keys.items() if k[:1] == bytes([byte])})
+
+    place(0, {key.encode(): value for key, value in rules.items()})
+    table = struct.pack(f"<{len(units) + 1}I", 4 * len(units), *units) + strings
+    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(table).decode()}
+
+
+def split(regex, behavior="Isolated", invert=False):
+    return {"type": "Split", "pattern": {"Regex": regex}, "behavior": behavior, "invert": invert}
+
+
+def replace(content, **pattern):
+    return {"type": "Replace", "pattern": pattern, "content": content}
+
+
+def pipeline_of(normalizers=(), pre_tokenizers=(), tokens=()):
+    return TokenizerFile.model_validate(
+        {
+            "normalizer": {"type": "Sequence", "normalizers": list(normalizers)},
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": list(pre_tokenizers)},
+            "added_tokens": [{"id": index, **token} for index, token in enumerate(tokens)],
+            "model": {"type": "BPE"},
+        }
+    )
+
+
+def library_words(pipeline, documents):
+    """Encode with a model of single bytes, and put the words together again by their ids."""
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(256)}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_fallback": True}
+    tokenizer = Tokenizer.from_str(json.dumps({**pipeline.pipeline(), "model": model}))
+    counts = collections.Counter()
+    for document in documents:
+        is_split = isinstance(document, list)
+        encoding = tokenizer.encode(document, is_pretokenized=is_split)
+        words = collections.defaultdict(bytearray)
+        for word, token in zip(encoding.word_ids, encoding.ids, strict=True):
+            if token < 256:
+                words[word].append(token)
+        counts.update(word.decode() for word in words.values())
+    return counts
+
+
+def count(pipeline, *blocks):
+    counters = [Counter(pipeline), Counter(pipeline)]
+    for index, block in enumerate(blocks):
+        counters[index % 2].add(block)
+    return finish(counters)
+
+
+def assert_exact(pipeline, documents):
+    # Safe points are learned from the first block and used in the next.
+    lines = "\n".join(documents).encode()
+    found = count(pipeline, *[Block.of(documents), Block.of_lines(lines)] * 2)
+    expected = library_words(pipeline, documents + [x.decode() for x in lines.splitlines()])
+    assert found.to_dict() == {word: 2 * times for word, times in expected.items()}
+
+
+FRAGMENTS = [
+    *"aabbeAs12    \n\t\r.,'-_<>▁\x00\x01",
+    *"éΣσİßſ½²ﬁ¨´字が한😀\u00a0\u3000\u2003\u0085\ufffd\u0600",
+    *"\u0301\u0323\u3099\u200d\u200b\u1100\u1161\u11a8\uff9eक\u094d\u093f\u09c7\u09be",
+    *["'s", "'LL", "  ", "\r\n", "<s>", "<S>", " <s> ", "ab", "a b", "1234", "ab" * 13],
+]
+DOCUMENTS = st.lists(st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join), max_size=8)
+
+RULES = {"½": "1⁄2", "\u00a0": " ", "\n": " ", "\x01": "", "e\u0301": "é", "¨": " \u0308"}
+NORMALIZERS = [
+    *({"type": name} for name in "NFC NFD NFKC NFKD Lowercase StripAccents Nmt Prepend".split()),
+    *({"type": "Strip", "strip_left": a, "strip_right": not a} for a in (True, False)),
+    {"type": "Strip"},
+    {"type": "BertNormalizer"},
+    {"type": "BertNormalizer", "strip_accents": None},
+    {"type": "BertNormalizer", "strip_accents": True, "clean_text": False, "lowercase": False},
+    charsmap(RULES),
+    charsmap({**RULES, " \u0301": "´", "\u0600": "x"}),
+    replace("▁", String=" "),
+    replace("▁", Regex=" {2,}"),
+    replace(" ", Regex=r"\s+"),
+    replace("", String="a"),
+    replace("b a", String="ab"),
+    replace("ς", Regex=r"(?<=\p{L})Σ(?!\p{L})"),
+]
+BEHAVIORS = st.sampled_from(
+    ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+)
+PATTERNS = [*PRESETS.values(), r"\s", " ", r"\s+", r"\w+", r" ?\p{L}+", r"\S+\s*", r"^\s*a|b$"]
+SPLITTERS = st.one_of(
+    st.builds(split, st.sampled_from(PATTERNS), BEHAVIORS, st.booleans()),
+    st.builds(lambda behavior: {"type": "Punctuation", "behavior": behavior}, BEHAVIORS),
+    st.sampled_from(
+        [
+            *({"type": name} for name in ("Whitespace", "WhitespaceSplit", "BertPreTokenizer")),
+            *({"type": "Digits", "individual_digits": each} for each in (True, False)),
+            *({"type": "CharDelimiterSplit", "delimiter": char} for char in " ▁a"),
+            {"type": "FixedLength", "length": 3},
+            {"type": "UnicodeScripts"},
+        ]
+    ),
+    st.fixed_dictionaries(
+        {
+            "type": st.just("Metaspace"),
+            "prepend_scheme": st.sampled_from(["first", "always", "never"]),
+            "split": st.sampled_from([True, False]),
+        }
+    ),
+    st.fixed_dictionaries(
+        {"type": st.just("ByteLevel"), "add_prefix_space": st.booleans(), "use_regex": st.booleans()}
+    ),
+)
+TOKENS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "content": st.sampled_from(["<s>", "<s", "1", "e b", ". ", "字"]),
+            **dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], st.booleans()),
+        }
+    ),
+    max_size=3,
+    unique_by=lambda token: token["content"],
+)
+
+
+def is_countable(steps):
+    """Nothing that is not a byte's stand-in may be written after ByteLevel."""
+    kinds = [step["type"] for step in steps if step["type"] in ("ByteLevel", "Metaspace")]
+    return "ByteLevel" not in kinds or kinds[-1] == "ByteLevel"
+
+
+@given(
+    st.lists(st.sampled_from(NORMALIZERS), max_size=3),
+    st.lists(SPLITTERS, max_size=3).filter(is_countable),
+    TOKENS,
+    DOCUMENTS,
+)
+def test_any_pipeline_counts_as_the_library_splits(normalizers, splitters, tokens, documents):
+    assert_exact(pipeline_of(normalizers, splitters, tokens), documents)
+
+
+def compiles(regex):
+    try:
+        return bool(Regex(regex))
+    except Exception:
+        return False
+
+
+ATOMS = st.sampled_from(
+    r"a b s \x20 1 ab ' \n . \s \S \w \W \d \p{L} \P{Lu} [ab] [^a\s] [[:alpha:]&&[^b]] []a] \x{e9}"
+    r" \u5b57 \. { ^ $ \A \z \b \B (?!\S) (?=a) (?<=\s) (?<![ab]) (?=ab) (?i) (?m)".split()
+)
+REGEXES = st.recursive(
+    ATOMS,
+    lambda inner: st.one_of(
+        st.lists(inner, min_size=2, max_size=4).map("".join),
+        st.lists(inner, min_size=2, max_size=4).map("|".join),
+        st.builds("({}{})".format, st.sampled_from(["", "?:", "?i:", "?m:", "?<n>"]), inner),
+        st.builds(str.__add__, inner, st.sampled_from("? * + + ?? *? +? ?+ *+ ++".split())),
+        st.builds(str.__add__, inner, st.sampled_from("{2} {1,2} {,2} {2,} {1,2}?".split())),
+    ),
+    max_leaves=8,
+).filter(compiles)
+
+
+@given(REGEXES, BEHAVIORS, st.booleans(), DOCUMENTS)
+def test_any_regex_splits_as_the_library_does(regex, behavior, invert, documents):
+    steps = [split(regex, behavior, invert), {"type": "Metaspace", "prepend_scheme": "never"}]
+    assert_exact(pipeline_of([], steps), documents)
+
+
+def prose(lines, seed=0):
+    generator = random.Random(seed)
+    return ["".join(generator.choices(FRAGMENTS, k=60)) for _ in range(lines)]
+
+
+BYTES = {"type": "ByteLevel"}
+ONLY_BYTES = {"type": "ByteLevel", "use_regex": False}
+KNOWN = {
+    **{name: ([], [split(regex), ONLY_BYTES]) for name, regex in PRESETS.items()},
+    "byte level": ([{"type": "NFC"}], [{**BYTES, "add_prefix_space": True}]),
+    "falcon": ([], [{"type": "Punctuation"}, BYTES, {"type": "Digits"}, split(r"\d\d\d")]),
+    "byte normalizer": ([{"type": "NFD"}, {"type": "ByteLevel"}], [split("Ġ", "MergedWithNext")]),
+    "bert": ([{"type": "BertNormalizer", "strip_accents": None}], [{"type": "BertPreTokenizer"}]),
+    "t5": (
+        [charsmap(RULES), {"type": "Strip", "strip_left": False}, replace("▁", Regex=" {2,}")],
+        [{"type": "Metaspace", "prepend_scheme": "always"}],
+    ),
+    "first": ([{"type": "NFKC"}, {"type": "Strip"}], [{"type": "Digits"}, {"type": "Metaspace"}]),
+    "prepend": ([{"type": "Prepend"}, replace("▁", String=" ")], [split("▁", "MergedWithNext")]),
+    "possessive": ([], [split(r"'(?i:[sdmt]|ll)|[^\r\n\p{L}]?+\p{L}++|\s++$|\s+(?!\S)|\s")]),
+}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_known_pipelines_are_exact_and_cut_between_words(name):
+    pipeline = pipeline_of(*KNOWN[name], [{"content": "<s>", "lstrip": True}])
+    assert_exact(pipeline, prose(100))
+    assert plan.Plan(pipeline).is_safe("α", " ")
+
+
+@pytest.mark.parametrize("name", ["gpt4", "first", "falcon"])
+def test_counts_do_not_depend_on_the_size_of_any_buffer(name, monkeypatch):
+    monkeypatch.setattr(counter, "CHUNKS_AT_ONCE", chunks.WINDOW + 2)
+    monkeypatch.setattr(counter, "MAX_CHUNKS", 200)
+    monkeypatch.setattr(matching, "SPANS_AT_ONCE", 5)
+    monkeypatch.setattr(plan, "_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(automaton, "MAX_CELLS", 300)
+    assert_exact(pipeline_of(*KNOWN[name], [{"content": "<s>"}]), prose(25))
+
+
+def test_a_pattern_beyond_the_automaton_goes_to_the_library():
+    pipeline = pipeline_of([], [split(r"(\w)\1+"), ONLY_BYTES], [{"content": "<s>"}])
+    assert [type(stage) for stage in plan.Plan(pipeline).stages] == [Library]
+    assert_exact(pipeline, prose(50))
+
+
+def test_pre_split_words_are_counted_as_they_are_encoded():
+    pipeline = pipeline_of([], [{"type": "Metaspace"}])
+    sentences = [["猫", "が", " cat", ""], ["猫", "が"]]
+    found = count(pipeline, Block.of_words(sentences)).to_dict()
+    assert found == library_words(pipeline, sentences) == {"▁猫": 2, "▁が": 2, "▁cat": 1}
+
+
+def test_no_text_gives_no_words():
+    found = count(pipeline_of([], [BYTES]), Block.of([]), Block.of([""]), Block.of_lines(b"\r\n"))
+    assert isinstance(found, WordCounts)
+    assert found.to_dict() == {}
+
+
+def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
+    monkeypatch.setattr(counter, "MAX_CHUNK_BYTES", 1 << 16)
+    generator, kmers = random.Random(0), Counter(pipeline_of([], [{"type": "FixedLength"}]))
+    for _ in range(100):
+        kmers.add(Block.of(["".join(generator.choices("ACGT", k=1000)) for _ in range(20)]))
+    assert kmers.nbytes < 400_000  # of 2 MB
+    assert finish([kmers]).counts.sum() == 400_000
+
+
+@pytest.mark.parametrize("regex", [r"(a+)+b", r"(?:a|aa)+b", r"(a+)+\1b", r"a*b"])
+def test_endless_backtracking_is_an_error(regex):
+    text = "a" * (40_000 if regex == "a*b" else 60) + " b"
+    with pytest.raises(TokbuildError, match="rewrite it"):
+        count(pipeline_of([], [split(regex)]), Block.of([text]))
+
+
+ODD_BYTES = b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xe1\xed\xef\xf0\xf1\xf4\xf5\xff"
+
+
+def test_invalid_utf8_is_refused_wherever_it_lies():
+    generator, words = random.Random(0), Counter(pipeline_of())
+    for _ in range(4000):
+        odd = bytes(generator.choices(ODD_BYTES, k=1) + generator.choices(ODD_BYTES[:7], k=3))
+        text = b"a" * generator.randint(58, 65) + odd[: generator.randint(1, 4)]
+        text += generator.choice([b"", b"b" * 70, "é".encode()])
+        if "\ufffd" in text.decode(errors="replace"):
+            with pytest.raises(UnicodeDecodeError):
+                words.add(Block.of_lines(text))
+        else:
+            assert counter.is_utf8(Block.of_lines(text).array(), len(text))
+    with pytest.raises(UnicodeDecodeError):
+        words.add(Block.of_bytes([b"a\xce", b"\xb1"]))
