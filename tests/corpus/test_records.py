@@ -171,8 +171,8 @@ def test_csv_as_people_save_it(read, content):
 @pytest.mark.parametrize(
     ("row", "fault"),
     [
-        ("2,one, two", "3 fields"),
-        ("2", "1 field"),
+        ("2,one, two", "has 3"),
+        ("2", "has 1"),
         ('2,"open', "quotes"),
         ('2,"Hi" she said', "quotes"),
     ],
@@ -180,6 +180,19 @@ def test_csv_as_people_save_it(read, content):
 def test_a_csv_row_that_would_lose_text_is_refused(read, row, fault):
     with pytest.raises(TokbuildError, match=rf"{fault}(?s:.*)a.csv:4\n"):
         read({"a.csv": f'id,text\n1,"two\nlines"\n{row}\n3,fine\n'})
+
+
+def test_a_short_row_is_fine_unless_it_is_half_of_one(read):
+    assert read({"a.csv": "id,text,note\n1,a\n2,b,c\n3,d"}) == ["a", "b", "d"]
+    with pytest.raises(TokbuildError, match="line break in quotes"):
+        read({"a.csv": "id,text,date,score\n1,two\nlines,2024,5"})
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_array_in_a_file_named_for_json_lines(opened, indent):
+    source = opened({"a.jsonl": json.dumps([{"text": "a"}] * MANY, indent=indent)})
+    blocks = (b for p in cut_files(source.files, source.source, 999) for b in p.blocks())
+    assert [one for block in blocks for one in block.documents()] == ["a"] * MANY
 
 
 def test_quotes_may_be_text(read):

@@ -41,22 +41,26 @@ def _cells(lines: Iterator[str], file: File, source: Source) -> Iterator[str]:
     quoting = csv.QUOTE_MINIMAL if source.quoted else csv.QUOTE_NONE
     rows = csv.reader(lines, **dialect, quoting=quoting, strict=True)
     width, last, lines_read = len(header), max(indices), 0
+    above = width + 1  # the number of fields in the row above, if it is short
 
     def bad_row(message: str, help: str) -> TokbuildError:
         return TokbuildError.of(message, help, location=file.location(header_line + lines_read + 1))
 
     try:
         for row in rows:
-            if len(row) == width or (len(row) > last and not any(row[width:])):
-                if row != header or width == 1:  # joined files repeat the header
-                    for index in indices:
-                        yield row[index]
-            elif any(map(str.strip, row)):
-                raise bad_row(
-                    f"this row has {len(row)} fields, and the header has {width}",
-                    f"put a text that holds {rows.dialect.delimiter!r} or a line break in quotes",
-                )
-            lines_read = rows.line_num
+            fits = len(row) == width
+            if not fits and any(map(str.strip, row)):
+                # Empty cells may be added or left off at the end. Two halves are a broken row.
+                fits = len(row) > last and not any(row[width:]) and above + len(row) != width + 1
+                if not fits:
+                    raise bad_row(
+                        f"the header has {width} fields, and this row has {len(row)}",
+                        f"put a text with {rows.dialect.delimiter!r} or a line break in quotes",
+                    )
+            if fits and (row != header or width == 1):  # joined files repeat the header
+                for index in indices:
+                    yield row[index]
+            above, lines_read = len(row) if 0 < len(row) < width else width + 1, rows.line_num
     except csv.Error as error:
         raise bad_row(
             f"the quotes in this row do not pair up: {error}",

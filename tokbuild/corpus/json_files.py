@@ -25,13 +25,15 @@ _RECORDS_FOR_COLUMNS = 1000
 _ARROW_PAYS_FROM = 4096  # bytes; below that its set-up takes longer than Python's parsing
 _decoder = json.JSONDecoder()
 _skip_space = re.compile(r"[ \t\r\n]*").match
+_records_ahead = re.compile(r"\[\s*\{").match
 
 
 def read_json(span: Span, source: Source) -> Iterator[Block]:
-    """An array of records, one record, or JSON Lines under another name."""
-    if _is_json_lines(span.file, source):
-        return read_json_lines(span, source)
-    return read_json_values(span, source)
+    """A record a line, an array of records, or records laid out over several lines."""
+    if span.file.size >= _ARROW_PAYS_FROM and _is_json_lines(span.file, source):
+        yield from _read_lines(span, source)
+    elif span.start == 0:  # it cannot be cut, so the first span takes it all
+        yield from read_json_values(span, source)
 
 
 def read_json_values(span: Span, source: Source) -> Iterator[Block]:
@@ -41,18 +43,10 @@ def read_json_values(span: Span, source: Source) -> Iterator[Block]:
     yield from read_records(_values(file, source), columns, source.skip_missing, file.location)
 
 
-def read_json_lines(span: Span, source: Source) -> Iterator[Block]:
-    if span.file.size < _ARROW_PAYS_FROM:
-        yield from read_json_values(span, source)
-        return
+def _read_lines(span: Span, source: Source) -> Iterator[Block]:
     columns, first = _layout(span.file, source)
-    options = (
-        pyarrow.json.ParseOptions(
-            pa.schema(_arrow_type(first, columns)), unexpected_field_behavior="ignore"
-        )
-        if all(columns) and isinstance(first, dict)
-        else None
-    )
+    schema = pa.schema(_arrow_type(first if isinstance(first, dict) else {}, columns))
+    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
     for chunk in read_chunks(span, source, _LINE_ENDS):
         yield from _through_arrow(chunk, options, columns, source) or _through_python(
             chunk, span.file, columns, source
@@ -62,8 +56,6 @@ def read_json_lines(span: Span, source: Source) -> Iterator[Block]:
 def _through_arrow(
     chunk: Block, options: Any, columns: list[Column], source: Source
 ) -> list[Block] | None:
-    if options is None:
-        return None
     text = pa.BufferReader(pa.py_buffer(chunk.data)[: chunk.size])
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=chunk.size + 1)
     try:
@@ -82,14 +74,16 @@ def _through_python(chunk: Block, file: File, columns: list[Column], source: Sou
         for _ in read_json_values(Span(file, file.size), source):  # to find the line
             pass
         message = f"`{file.name}` does not have one record a line"
-        raise TokbuildError.of(message, "set `format: json`", location=file.location()) from None
+        raise TokbuildError.of(
+            message, "put each on a line of its own", location=file.location()
+        ) from None
 
 
 def _is_json_lines(file: File, source: Source) -> bool:
     with open_text(file, source) as stream:
-        first, more = stream.readline(BLOCK_BYTES), stream.peek(1)
+        first = next(filter(bytes.strip, iter(lambda: stream.readline(BLOCK_BYTES), b"")), b"")
     try:
-        return bool(more.strip()) and isinstance(json.loads(first), dict)
+        return isinstance(json.loads(first), dict)
     except (ValueError, RecursionError):
         return False
 
@@ -102,7 +96,7 @@ def _layout(file: File, source: Source) -> tuple[list[Column], Any]:
         existing |= dict.fromkeys(columns_in(record))
         if match_columns(source.column, list(existing)):
             break
-    if not existing and (record is None or not source.column):
+    if not existing and not isinstance(record, dict) and (record is None or not source.column):
         return [()], record
     return choose_columns(source.column, list(existing), file.name, file.location()), record
 
@@ -120,11 +114,17 @@ def _arrow_type(value: Any, columns: list[Column]) -> Any:
 
 
 def _values(file: File, source: Source) -> Iterator[tuple[int, Any]]:
-    """Each value in the file with its line; for an array that is the whole file, each item."""
+    """Each value in the file with its line. An array of records is taken item by item.
+
+    An array of strings is documents in JSON, and one document's words in JSON Lines.
+    """
+    is_json = format_of(file, source) == "json"
     with open_text(file, source) as stream:
         text = _Window(io.TextIOWrapper(stream, "utf-8"), file)
-        in_array = text.peek() == "[" and format_of(file, source) == "json"
-        if in_array:
+        while text.peek():
+            if text.peek() != "[" or not (is_json or text.opens_records()):
+                yield text.value()
+                continue
             text.skip()
             while text.peek() != "]":
                 yield text.value()
@@ -133,10 +133,6 @@ def _values(file: File, source: Source) -> Iterator[tuple[int, Any]]:
                 elif text.peek() != "]":
                     raise text.invalid("Expecting ',' or ']'")
             text.skip()
-            if text.peek():
-                raise text.invalid("more follows the array; for JSON Lines set `format: jsonl`")
-        while text.peek():
-            yield text.value()
 
 
 class _Window:
@@ -153,6 +149,9 @@ class _Window:
             self._move(_skip_space(self._text, self._at).end())  # type: ignore[union-attr]
             if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
+
+    def opens_records(self) -> bool:
+        return _records_ahead(self._text, self._at) is not None
 
     def skip(self) -> None:
         self._at += 1

@@ -112,9 +112,9 @@ def _read(span: Span, source: Source, form: Format) -> Iterator[Block]:
         return read_delimited(span, source)
     # These load Arrow, which plain text should not wait for.
     if form in ("json", "jsonl"):
-        from tokbuild.corpus.json_files import read_json, read_json_lines
+        from tokbuild.corpus.json_files import read_json
 
-        return (read_json if form == "json" else read_json_lines)(span, source)
+        return read_json(span, source)
     from tokbuild.corpus.tables import read_arrow, read_parquet
 
     return (read_parquet if form == "parquet" else read_arrow)(span, source)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from tokbuild.corpus.block import Block
@@ -12,6 +13,7 @@ from tokbuild.count.memory import MemoryGuard
 from tokbuild.count.words import WordCounts, total
 from tokbuild.progress import Advance
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.encode import for_split_words
 
 _PARTS_FOR_A_BAR = 8
 
@@ -56,18 +58,22 @@ def count_parts(
             started += 1
             yield read(parts[started - 1])
 
-    def count(blocks: Iterable[Block]) -> tuple[Counter | None, int]:
-        counter, size = None, 0  # a thread that gets no block needs no table
+    def count(blocks: Iterable[Block]) -> tuple[Iterable[Counter], int]:
+        counters: dict[bool, Counter] = {}
+        size = 0
         for block in blocks:
-            counter = counter or Counter(pipeline)
+            if block.presplit not in counters:
+                steps = for_split_words(pipeline) if block.presplit else pipeline
+                counters[block.presplit] = Counter(steps)
+            counter = counters[block.presplit]
             counter.add(block)
             size += block.text_bytes()
             guard.note(counter, counter.nbytes)
-        return counter, size
+        return counters.values(), size
 
     with guard:
         counters, sizes = zip(*share_out(streams(), threads, count), strict=True)
-        words = finish(list(filter(None, counters)) or [Counter(pipeline)])
+        words = finish(list(chain.from_iterable(counters)) or [Counter(pipeline)])
     return Tally(words, sum(sizes), started)
 
 
