@@ -25,3 +25,10 @@ def cli():
     from tokbuild.cli.app import app
 
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    from tests.projects import Project
+
+    return Project(tmp_path)
