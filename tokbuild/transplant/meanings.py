@@ -37,7 +37,8 @@ class Meanings:
         self._normalizer, self._splitter = self.runtime.normalizer, self.runtime.pre_tokenizer
         self._model = self.runtime.model
         self._letter = "".join(self._words(_LETTER))
-        self._drops_spaces = "".join(self._words(f"{_LETTER} {_LETTER}")) == self._letter * 2
+        spaced, joined = ("".join(self._words(_LETTER + gap + _LETTER)) for gap in (" ", ""))
+        self._drops_spaces = spaced == joined
         self._joins: dict[str, bool] = {}
         self.of = {index: self._meaning(token) for index, token in self.tokens.items()}
         # Where two tokens mean the same, as `A` and `<0x41>` do, the one that text gives wins.

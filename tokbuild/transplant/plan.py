@@ -21,6 +21,13 @@ class Plan:
     changes: list[Change]
     warnings: list[Diagnostic]
 
+    def advice_to_keep_ids(self) -> str:
+        """The way out for a model that computes with the number of a token, not only its row."""
+        old = self.matching.old
+        named = sorted({i for setting in self.settings.all for i in setting.ids} & old.special)
+        listed = ", ".join(f"{old.show(index)} at {index}" for index in named[:10])
+        return f"order `special_tokens` in the recipe so that they keep their ids: {listed}"
+
 
 def plan_move(old: Definition, new: Definition, settings: Settings) -> Plan:
     """Match the vocabularies and renumber the settings, or raise every reason why not."""

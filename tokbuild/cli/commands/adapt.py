@@ -1,0 +1,87 @@
+"""`tokbuild adapt`: a pretrained model, moved to another tokenizer."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
+
+if TYPE_CHECKING:
+    from tokbuild.transplant.report import Loss, Report
+
+_LONGEST_LIST = 8
+
+
+def adapt(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model's folder or Hub id.")],
+    tokenizer: TokenizerName,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where to write the model and the tokenizer.")
+    ],
+    corpus: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Text to calibrate new rows and measure the loss on."),
+    ] = None,
+    old_tokenizer: Annotated[
+        str | None,
+        typer.Option(metavar="TOKENIZER", help="The model's own, if its folder does not hold it."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Move a pretrained model to another tokenizer."""
+    from tokbuild.transplant.extra import require_torch
+
+    require_torch()
+    from tokbuild.transplant.folder import adapt_folder
+
+    report = adapt_folder(model, tokenizer, out, corpus, old_tokenizer)
+    print_diagnostics(report.warnings)
+    if as_json:
+        print_json({"ok": True, "path": out, **vars(report)})
+    else:
+        _print_report(report, out)
+
+
+def _print_report(report: "Report", out: Path) -> None:
+    rows = report.rows
+    checked = "same output on shared tokens" if report.compared else "output not compared"
+    print_rows([[f"Wrote {out} (reloaded: {checked})"]])
+    typer.echo("\nRows")
+    counts = [
+        (rows.copied, "copied"),
+        (rows.composed, "composed from the old tokenizer's pieces"),
+        (rows.unknown, "new to the model"),
+        (rows.dropped, "of the old rows dropped"),
+    ]
+    print_rows([(f"{count:>7,}", label) for count, label in counts], indent=2)
+    print_rows([["in " + ", ".join(report.tensors)]], indent=2)
+    if report.changes:
+        typer.echo("\nSettings")
+        changes = [
+            (c.setting, f"{_short(c.old)} -> {_short(c.new)}", c.token or "")
+            for c in report.changes
+        ]
+        print_rows(changes, indent=2)
+    if report.loss:
+        _print_loss(report.loss)
+    typer.echo(f"\n{report.verdict}")
+
+
+def _print_loss(loss: "Loss") -> None:
+    typer.echo(
+        f"\nBits per byte ({loss.task}, {loss.bytes:,} held-out bytes, "
+        f"{loss.composed_share:.0%} of their tokens composed)"
+    )
+    moved = {"uncalibrated": loss.uncalibrated, "after": loss.after}
+    rows = [
+        (label, f"{bits:.3f}", f"{bits / loss.before - 1:+.1%}" if loss.before else "")
+        for label, bits in moved.items()
+    ]
+    print_rows([("before", f"{loss.before:.3f}", ""), *rows], indent=2)
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, list | dict) and len(value) > _LONGEST_LIST:
+        return f"{len(value):,} entries"
+    return "none" if value is None else str(value)

@@ -1,0 +1,56 @@
+"""A corpus as passages that fit a model: some to score on, the rest to calibrate with."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tokbuild.diagnostics import TokbuildError
+
+Corpus = str | Path | Iterable[str]
+
+_SAMPLE_BYTES = 2_000_000
+_HELD_OUT_BYTES = 8_000
+_PASSAGE_BYTES = 500
+_LEAST_COST = 50  # a pass over a short line takes as long as one over this many bytes
+
+
+class Passages(NamedTuple):
+    held_out: list[str]
+    rest: list[str]  # in random order
+
+
+def read_documents(corpus: Corpus) -> list[str]:
+    from tokbuild.corpus.opening import open_iterable
+    from tokbuild.corpus.sample import sample_file
+
+    if isinstance(corpus, str | Path):
+        return sample_file(corpus, _SAMPLE_BYTES)
+    return ["".join(document) for document in open_iterable(corpus).sample(_SAMPLE_BYTES)]
+
+
+def split_corpus(documents: list[str], positions: int | None) -> Passages:
+    """`positions` is the longest input that the model takes; a token is at least a byte."""
+    limit = min(_PASSAGE_BYTES, max(4, positions - 8)) if positions else _PASSAGE_BYTES
+    passages = list(dict.fromkeys(p for text in documents for p in _cut(text, limit) if p.strip()))
+    if len(passages) < 2:
+        raise TokbuildError.of(
+            "the corpus is too small to calibrate on one part and score on another",
+            "give at least a few pages of the text that the model is to read",
+        )
+    random.Random(0).shuffle(passages)
+    costs = itertools.accumulate(max(_LEAST_COST, len(text.encode())) for text in passages)
+    count = max(1, min(len(passages) // 4, sum(cost <= _HELD_OUT_BYTES for cost in costs)))
+    return Passages(passages[:count], passages[count:])
+
+
+def _cut(text: str, limit: int) -> Iterator[str]:
+    """Pieces of at most `limit` bytes, cut at a space where there is one."""
+    start = 0
+    while start < len(text):
+        piece = text[start : start + limit].encode()[:limit].decode(errors="ignore")
+        if start + len(piece) < len(text) and (space := piece.rfind(" ")) > 0:
+            piece = piece[: space + 1]
+        yield piece.removesuffix(" ")
+        start += len(piece)

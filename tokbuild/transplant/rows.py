@@ -1,0 +1,62 @@
+"""The content of the moved tensors."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import torch
+
+from tokbuild.transplant.memory import page_out
+from tokbuild.transplant.plan import Plan
+from tokbuild.transplant.tensors import Table
+
+# A piece's weight in its token, before normalizing, by how many pieces stand before and after it.
+Weigh = Callable[[int, int], float]
+
+_BATCH = 1024  # rows mixed at a time, to bound the memory taken in single precision
+
+
+def evenly(before: int, after: int) -> float:
+    return 1
+
+
+def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
+    """The table for the new vocabulary: copied rows bit for bit, the rest as means of pieces."""
+    matching, old = plan.matching, table.rows
+    # Rows that only round the size up keep the content that they had.
+    spare = itertools.cycle(range(matching.old.size, len(old)))
+    padding = itertools.islice(spare, plan.rows - matching.new.size)
+    sources = matching.sources + [[index] for index in padding]
+    new, copies = old.new_empty(len(sources), *old.shape[1:]), list(range(len(sources)))
+    if old.is_floating_point():
+        copies = [index for index, pieces in enumerate(sources) if len(pieces) == 1]
+        mixed = [index for index, pieces in enumerate(sources) if len(pieces) > 1]
+        for batch in batches(len(mixed)):
+            new[mixed[batch]] = mix(old, [sources[i] for i in mixed[batch]], evenly).to(old.dtype)
+        if blank := [index for index, pieces in enumerate(sources) if not pieces]:
+            used = old[: matching.old.size]
+            total = sum(used[batch].float().sum(0) for batch in batches(len(used)))
+            new[blank] = torch.div(total, len(used)).to(old.dtype)
+    # In the old order, so that the old table leaves memory as the new one fills it.
+    origins = [pieces[0] if pieces else 0 for pieces in sources]
+    copies.sort(key=origins.__getitem__)
+    for batch in batches(len(copies)):
+        taken = [origins[index] for index in copies[batch]]
+        new[copies[batch]] = old[taken]
+        page_out(old[: taken[-1]])
+    page_out(old)
+    return new.movedim(0, table.axis).contiguous()
+
+
+def mix(rows: torch.Tensor, groups: list[list[int]], weigh: Weigh) -> torch.Tensor:
+    """For each group of row numbers, the weighted mean of those rows in single precision."""
+    sizes = torch.tensor([len(group) for group in groups], device=rows.device)
+    listed = [weigh(at, len(group) - 1 - at) for group in groups for at in range(len(group))]
+    weights = torch.tensor(listed, dtype=torch.float32, device=rows.device)
+    weights = weights.view(-1, *[1] * (rows.dim() - 1))
+    pieces = rows[list(itertools.chain.from_iterable(groups))].float() * weights
+    total, weight = (torch.segment_reduce(x, "sum", lengths=sizes) for x in (pieces, weights))
+    return total / weight
+
+
+def batches(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
