@@ -110,7 +110,8 @@ def lost_text(lines: list[Line]) -> list[Diagnostic]:
     for kind, what, help in ((lossy, "or changes text", keep), (spaceless, "white space", drop)):
         if kind:
             text, words = kind[0].text, kind[0].words
-            start = min(len(commonprefix([text, "".join(words)])), len(text) - 1)
+            kept = commonprefix([text, "".join(words)])  # noqa: RUF071 (these are no paths)
+            start = min(len(kept), len(text) - 1)
             message = (
                 f"the lexer drops {what} on {len(kind):,} of {len(lines):,} lines, "
                 f"first at {quoted(text[start : start + 30])}"

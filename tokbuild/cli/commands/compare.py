@@ -1,0 +1,56 @@
+"""`tokbuild compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tokbuild.cli.output import AsJson, print_json, print_rows
+from tokbuild.diagnostics import printable
+
+
+def compare(
+    tokenizers: Annotated[
+        list[str],
+        typer.Argument(metavar="TOKENIZER...", help="Bundle folders, files, recipes or Hub ids."),
+    ],
+    corpus: Annotated[
+        list[Path], typer.Option(help="Text to measure on. Repeat it for a table for each.")
+    ],
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a page with plots and coloured samples.")
+    ] = None,
+    max_bytes: Annotated[
+        str, typer.Option(metavar="SIZE", help="The size of the sample taken from each corpus.")
+    ] = "1MB",
+    as_json: AsJson = False,
+) -> None:
+    """Measure tokenizers side by side on the same text."""
+    from tokbuild.corpus.sample import sample_file
+    from tokbuild.corpus.source import parse_size
+    from tokbuild.opening import open_tokenizer
+    from tokbuild.review.compare import compare_tokenizers
+    from tokbuild.review.inputs import labels_for
+    from tokbuild.review.page import write_page
+    from tokbuild.review.plots import require_matplotlib
+
+    try:
+        limit = max(1, parse_size(max_bytes))
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--max-bytes") from None
+    if html:
+        require_matplotlib()
+    corpora = {label: sample_file(Path(name), limit) for name, label in labels_for(corpus).items()}
+    files = {label: open_tokenizer(name).file for name, label in labels_for(tokenizers).items()}
+    comparisons = compare_tokenizers(files, corpora, curves=bool(html or as_json))
+    if html:
+        write_page(comparisons, html)
+        typer.echo(f"Wrote {printable(str(html))}", err=True)
+    if as_json:
+        print_json({"corpora": comparisons})
+        return
+    for index, comparison in enumerate(comparisons):
+        typer.echo("\n" * bool(index) + f"{printable(comparison.corpus)}: {comparison.extent()}")
+        for table in filter(None, [comparison.table(), comparison.script_table()]):
+            typer.echo()
+            print_rows(table, indent=2)

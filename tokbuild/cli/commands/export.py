@@ -1,0 +1,48 @@
+"""`tokbuild export`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tokbuild.cli.output import AsJson, TokenizerName, print_json
+from tokbuild.diagnostics import printable
+
+
+def export(
+    tokenizer: TokenizerName,
+    format: Annotated[
+        Literal["tiktoken", "vocab-merges"],
+        typer.Option(case_sensitive=False, help="A rank file, or vocab.json and merges.txt."),
+    ],
+    out: Annotated[Path, typer.Option(help="The rank file, or the folder for the two files.")],
+    corpus: Annotated[Path | None, typer.Option(help="More text to check the export on.")] = None,
+    partial: Annotated[
+        bool,
+        typer.Option("--partial", help="Leave steps that the format cannot hold to your code."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a tokenizer in another format, if that format gives the same ids."""
+    from tokbuild.formats.export import write_checked
+    from tokbuild.formats.export_tiktoken import to_tiktoken
+    from tokbuild.formats.export_vocab_merges import to_vocab_merges
+    from tokbuild.opening import open_tokenizer
+    from tokbuild.review.inputs import choose_sample
+    from tokbuild.verify.checks import awkward_texts
+    from tokbuild.verify.metrics import text_of
+
+    convert = to_tiktoken if format == "tiktoken" else to_vocab_merges
+    file = open_tokenizer(tokenizer).file
+    conversion = convert(file, out)
+    sample = map(text_of, choose_sample(corpus, [tokenizer], file).documents)
+    exported = write_checked(conversion, [*sample, *awkward_texts(file)], partial)
+    if as_json:
+        print_json(exported)
+        return
+    lines = [
+        *(f"Wrote {path}" for path in exported.files),
+        f"Loaded back, it gives the same ids on {exported.texts_checked:,} texts.",
+        *(f"Left to your code: {part}" for part in exported.left_to_the_reader),
+    ]
+    typer.echo("\n".join(map(printable, lines)))

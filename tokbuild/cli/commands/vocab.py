@@ -1,0 +1,48 @@
+"""`tokbuild vocab`"""
+
+import re
+from typing import Annotated
+
+import typer
+
+from tokbuild.cli.output import AsJson, TokenizerName, print_json
+from tokbuild.diagnostics import printable, quoted
+
+_TOKEN_COLUMN = 24
+
+
+def vocab(
+    tokenizer: TokenizerName,
+    grep: Annotated[
+        str | None, typer.Option(metavar="RE", help="Only tokens in which this regex matches.")
+    ] = None,
+    script: Annotated[
+        list[str] | None,
+        typer.Option(metavar="S", help="Only tokens with a script such as Greek. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the vocabulary as readable text: id, token, and how it was made."""
+    from rich.cells import cell_len
+
+    from tokbuild.opening import open_tokenizer
+    from tokbuild.review.vocabulary import find_tokens
+
+    try:
+        pattern = re.compile(grep) if grep else None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise typer.BadParameter(printable(str(error)), param_hint="--grep") from None
+    entries = find_tokens(open_tokenizer(tokenizer).file, pattern, script or ())
+    if as_json:
+        print_json([entry._asdict() for entry in entries])
+    elif entries:
+        # A fixed column, or the longest token would push every origin off the screen.
+        shown = ((id_, quoted(token), origin) for id_, token, origin in entries)
+        typer.echo(
+            "\n".join(
+                f"{id_:>6}  {token}{' ' * (_TOKEN_COLUMN - cell_len(token))}  {origin}"
+                for id_, token, origin in shown
+            )
+        )
+    else:
+        typer.echo("No token matches.", err=True)

@@ -1,0 +1,56 @@
+"""The names and the sample text with which tokenizers are reviewed."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from tokbuild.opening import RECIPE_SUFFIXES
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.verify.checks import awkward_texts
+from tokbuild.verify.metrics import Document
+
+SAMPLE_BYTES = 300_000
+
+
+class Sample(NamedTuple):
+    source: str  # in words, without users' text
+    documents: list[Document]
+
+
+def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: TokenizerFile) -> Sample:
+    """From `corpus`, else from the first recipe among `names` that has text, else built in."""
+    if corpus:
+        from tokbuild.corpus.sample import sample_file
+
+        return Sample("the given corpus", [*sample_file(corpus, SAMPLE_BYTES)])
+    for name in names:
+        if Path(name).suffix.lower() in RECIPE_SUFFIXES and (sample := _recipe_sample(name)):
+            return sample
+    return Sample("the built-in test sentences (`--corpus` takes yours)", [*awkward_texts(file)])
+
+
+def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
+    """Each name as it may be published: absolute paths are cut to their distinguishing ends."""
+    parts = {str(name): Path(name).parts for name in names}
+    labels = {}
+    for name, own in parts.items():
+        kept = 2 if own[-1:] == ("tokenizer.json",) else 1
+        while any(other != own and other[-kept:] == own[-kept:] for other in parts.values()):
+            kept += 1
+        labels[name] = "/".join(own[1:][-kept:]) if os.path.isabs(name) else name
+    return labels if len(set(labels.values())) == len(labels) else {name: name for name in parts}
+
+
+def _recipe_sample(path: str | Path) -> Sample | None:
+    from tokbuild.bundle.lock import Lock
+    from tokbuild.recipe.job import Job
+    from tokbuild.recipe.model import Recipe
+
+    recipe = Recipe.from_file(path)
+    with recipe.locating():
+        job = Job(recipe, Lock(recipe).pins)
+        sources = job.evaluation or job.corpus
+        documents = [d for source in sources for d in source.sample(SAMPLE_BYTES // len(sources))]
+    kind = "held-out text" if job.evaluation else "corpus"
+    return Sample(f"the recipe's {kind}", documents) if documents else None

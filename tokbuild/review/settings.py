@@ -1,0 +1,81 @@
+"""What differs between two tokenizers apart from their vocabularies."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tokbuild.schema.component import Component, steps_of
+from tokbuild.schema.normalizers import Replace
+from tokbuild.schema.spelling import spell_bytes
+from tokbuild.schema.wrapper import Definition
+
+# A model trained with one value works with another.
+_HARMLESS = {"wrapper.model_max_length", "wrapper.padding_side", "wrapper.truncation_side"}
+_OFF_IF_EMPTY = {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}
+
+
+@dataclass(frozen=True)
+class Change:
+    """One setting, as JSON data. None stands for its absence."""
+
+    setting: str
+    old: Any
+    new: Any
+    breaking: bool
+
+
+def changed_settings(old: Definition, new: Definition, added: Collection[str]) -> list[Change]:
+    """`added` holds the tokens that only `new` has."""
+    has_wrappers = bool(old.wrapper.model_fields_set and new.wrapper.model_fields_set)
+    shared = old.file.token_ids().keys() & new.file.token_ids().keys()
+    before = dict(_settings(old, shared, has_wrappers, ()))
+    after = dict(_settings(new, shared, has_wrappers, added))
+    if before["model.type"] != after["model.type"]:  # their options cannot be compared
+        for name in before.keys() ^ after.keys():
+            if name.startswith("model."):
+                before[name] = after[name] = None
+    return [
+        Change(name, was, now, _breaks(name, was))
+        for name in before | after
+        if json.dumps(was := before.get(name)) != json.dumps(now := after.get(name))
+    ]
+
+
+def _breaks(setting: str, old_value: Any) -> bool:
+    fills_a_gap = setting.startswith("wrapper.") and old_value is None
+    return not (fills_a_gap or setting in _HARMLESS)
+
+
+def _settings(
+    definition: Definition, tokens: Collection[str], with_wrapper: bool, added: Collection[str]
+) -> Iterator[tuple[str, Any]]:
+    file = definition.file
+    # A new added token may bring a step that lets only that token through the ByteLevel decoder.
+    escapes = {spell_bytes(t.content.encode()) for t in file.added_tokens if t.content in added}
+    decoders = [
+        step
+        for step in steps_of(file.decoder)
+        if not (isinstance(step, Replace) and step.content in escapes)
+    ]
+    yield "normalizer", _as_data(steps_of(file.normalizer))
+    yield "pre_tokenizer", _as_data(steps_of(file.pre_tokenizer))
+    for option, value in file.model.model_dump(exclude={"vocab", "merges"}).items():
+        yield f"model.{option}", None if value in ("", 0.0) and option in _OFF_IF_EMPTY else value
+    yield "post_processor", _as_data(steps_of(file.post_processor))
+    yield "decoder", _as_data(decoders)
+    yield "truncation", file.truncation and file.truncation.model_dump()
+    yield "padding", file.padding and file.padding.model_dump()
+    for token in file.added_tokens:
+        if token.content in tokens:
+            flags = token.model_dump(exclude={"id", "content"})
+            yield f"added_tokens.{token.content}", ["added", *filter(flags.get, flags)]
+    if with_wrapper:
+        for role, content in definition.wrapper.roles.items():
+            yield f"wrapper.{role}_token", content
+        for option, value in definition.wrapper.model_dump(exclude={"roles"}).items():
+            yield f"wrapper.{option}", value
+
+
+def _as_data(steps: list[Component]) -> list[dict[str, Any]] | None:
+    return [step.model_dump(mode="json") for step in steps] or None

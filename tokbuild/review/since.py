@@ -1,0 +1,129 @@
+"""The recipes that changed since a git revision, and what each change does to its tokenizer."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from tokbuild import progress
+from tokbuild.bundle.lock import Lock, output_digests
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
+from tokbuild.recipe.job import Job
+from tokbuild.recipe.model import Recipe
+from tokbuild.review.diff import Difference, Verdict, diff_tokenizers
+from tokbuild.review.git import Revision
+from tokbuild.review.inputs import choose_sample
+from tokbuild.review.snapshot import Snapshot
+from tokbuild.schema.wrapper import Definition
+
+_MARKS = (b"recipe.schema.json", b"tokbuild")
+
+
+@dataclass(frozen=True)
+class RecipeChange:
+    recipe: str  # its path in the repository
+    status: Literal["changed", "new", "deleted"]
+    verdict: Verdict
+    difference: Difference | None = None
+    obstacle: str | None = None  # why the old tokenizer could not be had, for a changed recipe
+
+
+def changes_since(name: str, corpus: Path | None = None) -> list[RecipeChange]:
+    """Compare the working tree with a revision. A recipe changes when a file that it names does."""
+    revision = Revision(name)
+    with tempfile.TemporaryDirectory() as folder:
+        snapshot = Snapshot(revision, Path(folder).resolve())
+        candidates = _yaml_files(revision.files)
+        revision.check_out(revision.files & {*candidates, *map(_lock_of, candidates)}, snapshot.top)
+        before = {path for path in candidates if _is_recipe(snapshot.top / path)}
+        now = {path for path in _yaml_files(revision.visible) if _is_recipe(revision.top / path)}
+        origins = {path: revision.renamed.get(path, path) for path in sorted(now)}
+        changes = []
+        for path, origin in origins.items():
+            if origin not in before:
+                Recipe.from_file(_near(revision.top / path))  # it must at least be well-formed
+                changes.append(RecipeChange(path, "new", "additive"))
+            elif _has_changed(snapshot, path):
+                progress.say(f"Comparing {path}")
+                changes.append(_compare(snapshot, origin, path, corpus))
+    deleted = sorted(before.difference(origins.values()))
+    return changes + [RecipeChange(path, "deleted", "breaking") for path in deleted]
+
+
+def _yaml_files(paths: set[str]) -> list[str]:
+    return [path for path in paths if path.lower().endswith(RECIPE_SUFFIXES)]
+
+
+def _lock_of(path: str) -> str:
+    return str(PurePosixPath(path).with_suffix(".lock"))
+
+
+def _near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _is_recipe(path: Path) -> bool:
+    """It reads as one, or its first line or its lock's says that it is meant to."""
+    if not path.is_file():
+        return False
+    for marked, mark in zip((path, path.with_suffix(".lock")), _MARKS, strict=True):
+        with suppress(OSError), marked.open("rb") as file:
+            if mark in file.readline(200):
+                return True
+    with suppress(TokbuildError):
+        recipe = Recipe.from_file(path)
+        return bool(recipe.model or recipe.base)
+    return False
+
+
+def _has_changed(snapshot: Snapshot, path: str) -> bool:
+    revision = snapshot.revision
+    if path not in revision.files or not revision.changed.isdisjoint((path, _lock_of(path))):
+        return True
+    new = Recipe.from_file(_near(revision.top / path))
+    old = Recipe.from_file(snapshot.top / path)
+    if not revision.changed.isdisjoint(snapshot.named_by(old)):
+        return True
+    # What is left: files that have come since, and files that only the lock has a record of.
+    if not (locked := Lock(new).pins):
+        return snapshot.has_gained_files(old)
+    try:
+        return Job(new, locked).sources != locked
+    except TokbuildError as error:  # a checkout need not hold every recipe's untracked corpus
+        progress.say(f"Taking {path} for unchanged, as git does: {error.diagnostics[0].message}")
+        return False
+
+
+def _compare(snapshot: Snapshot, origin: str, path: str, corpus: Path | None) -> RecipeChange:
+    new_path = _near(snapshot.revision.top / path)
+    new = open_tokenizer(new_path)
+    try:
+        old = _old_tokenizer(snapshot, snapshot.top / origin, new)
+    except TokbuildError as error:
+        obstacle = error.diagnostics[0].message.replace(f"{snapshot.top}/", "")
+        return RecipeChange(path, "changed", "breaking", obstacle=obstacle)
+    difference = diff_tokenizers(old, new, choose_sample(corpus, [new_path], new.file))
+    return RecipeChange(path, "changed", difference.verdict, difference)
+
+
+def _old_tokenizer(snapshot: Snapshot, path: Path, new: Definition) -> Definition:
+    """Build the old recipe again; if its sources are gone, look for what its lock describes."""
+    recipe = Recipe.from_file(path)
+    lock = Lock(recipe)
+    snapshot.furnish(recipe, lock.pins)
+    try:
+        sources = Job(recipe, lock.pins).sources
+        for name, digest in lock.pins.items():
+            if sources.get(name) != digest and not snapshot.has_in_git(recipe, name):
+                raise TokbuildError.of(f"`{name}` has changed, and git has no copy of the old one")
+        return open_tokenizer(path)
+    except TokbuildError:
+        at_hand = [new]
+        with suppress(TokbuildError):
+            at_hand.append(open_tokenizer(Path("build", recipe.name)))
+        for found in at_hand:
+            if lock.facts and output_digests(found).items() <= lock.facts["output"].items():
+                return found
+        raise

@@ -1,0 +1,117 @@
+"""A recipe and the files that it names, laid out in a spare folder as they were at a revision."""
+
+import glob
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tokbuild.corpus.files import find_files
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.formats.folder import files_of
+from tokbuild.recipe.job import named_files
+from tokbuild.recipe.model import Recipe
+from tokbuild.review.git import Revision
+from tokbuild.storage import disk_errors, project_file
+
+
+class Snapshot:
+    """Mirrors the file system from its root, so that `../` leads where it does in the real one."""
+
+    def __init__(self, revision: Revision, folder: Path) -> None:
+        self.revision, self.folder = revision, folder
+        self.top = self._mirrored(revision.top)
+        (self.top / ".git").mkdir(parents=True)  # marks the project's bounds
+
+    def has_gained_files(self, recipe: Recipe) -> bool:
+        """Whether new files have joined those of the revision under one of the recipe's globs."""
+        root, revision = self._real_root(recipe), self.revision
+        return any(
+            self._matching(root, pattern)
+            and self._matching(root, pattern, revision.visible - revision.files)
+            for pattern in _corpus_patterns(recipe)
+        )
+
+    def named_by(self, recipe: Recipe) -> set[str]:
+        """The revision's files that a recipe in the snapshot may read."""
+        root = self._real_root(recipe)
+        names = [*_corpus_patterns(recipe), *(name for _, name in named_files(recipe))]
+        named = {path for name in names for path in self._matching(root, name)}
+        if recipe.base and (base := self._matching(root, recipe.base.source)):
+            named |= base | set(map(self._in_git, _base_files(root, recipe)))
+        return named & self.revision.files
+
+    def furnish(self, recipe: Recipe, locked: Collection[str]) -> None:
+        """Put a recipe's files in place. `locked` holds the names of its lock's sources.
+
+        What git does not have is taken from the working tree, unless it has come since.
+        """
+        revision, root = self.revision, self._real_root(recipe)
+        for pattern in _corpus_patterns(recipe):
+            with suppress(TokbuildError):  # it is a Hub id, or matches nothing any more
+                files, in_git = find_files(pattern, root), self._matching(root, pattern)
+                is_listed = any(file.name in locked for file in files)
+                for file in files:
+                    path = self._in_git(file.path)
+                    if path in revision.files:
+                        was_there = path not in revision.changed
+                    elif is_listed:
+                        was_there = file.name in locked
+                    else:
+                        was_there = not in_git or path not in revision.visible
+                    if was_there:
+                        self._place(Path(file.path), link=True)
+        small = _base_files(root, recipe)
+        for _, name in named_files(recipe):
+            with suppress(TokbuildError):
+                small.append(project_file(root, name))
+        for file_path in small:
+            if self._in_git(file_path) not in revision.files:
+                self._place(file_path, link=False)
+        missing = (path for path in self.named_by(recipe) if not (self.top / path).exists())
+        revision.check_out(missing, self.top)
+
+    def has_in_git(self, recipe: Recipe, name: str) -> bool:
+        return self._in_git(self._real_root(recipe) / name) in self.revision.files
+
+    def _place(self, real: Path, link: bool) -> None:
+        mirrored = self._mirrored(real)
+        with disk_errors("write", mirrored):
+            mirrored.parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.lexists(mirrored):
+                (os.symlink if link else shutil.copyfile)(real, mirrored)
+
+    def _matching(self, root: Path, pattern: str, among: set[str] | None = None) -> set[str]:
+        """At least the files that a path, folder or glob stands for; by default the revision's."""
+        path = self._in_git(root / pattern)
+        inside = "" if path == "." else f"{path}/"
+        loose = path.replace("**/", "*") + "*" if glob.has_magic(path) else ""
+        return {
+            file
+            for file in (self.revision.files if among is None else among)
+            if file == path or file.startswith(inside) or (loose and fnmatchcase(file, loose))
+        }
+
+    def _in_git(self, path: str | Path) -> str:
+        return Path(os.path.relpath(path, self.revision.top)).as_posix()
+
+    def _real_root(self, recipe: Recipe) -> Path:
+        return self.revision.top / recipe.root.relative_to(self.top)
+
+    def _mirrored(self, real: Path) -> Path:
+        return self.folder.joinpath(*Path(os.path.abspath(real)).parts[1:])
+
+
+def _corpus_patterns(recipe: Recipe) -> Iterator[str]:
+    for source in recipe.corpus + recipe.evaluation:
+        yield from [source.dataset] if source.dataset else source.files
+
+
+def _base_files(root: Path, recipe: Recipe) -> list[Path]:
+    """The files of a local `base` in the working tree, with those beside it that count."""
+    with suppress(TokbuildError):
+        if recipe.base:
+            return list(files_of(root / recipe.base.source).values())
+    return []
