@@ -1,0 +1,95 @@
+"""A model's tokenizer files, fetched from the Hugging Face Hub into its cache."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from tokbuild import progress
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.formats.folder import CONFIG, TEMPLATE_FOLDER, VOCABULARIES, names_to_read
+
+HUB_ID = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
+
+_COMMIT = re.compile("[0-9a-f]{40}")
+_REVISION = re.compile(r"(?!.*\.\.)\w[\w./-]{0,200}")
+_TIMEOUT_SECONDS = 60
+
+
+class Unreachable(TokbuildError):
+    """The model may be fine, but there is no network or no permission to fetch it."""
+
+
+def fetch(repo: str, revision: str | None) -> Path:
+    """The folder that holds the files. Its name is the commit."""
+    if revision is not None and not _REVISION.fullmatch(revision):
+        raise TokbuildError.of(
+            f"`{revision}` is not a branch, tag or commit", key=("base", "revision")
+        )
+    if revision and _COMMIT.fullmatch(revision) and (folder := _cached(repo, revision, True)):
+        return folder
+    try:
+        return _download(repo, revision)
+    except Unreachable:
+        if not (folder := _cached(repo, revision, False)):
+            raise
+        progress.say(f"cannot fetch {repo} from the Hub; using the cached commit {folder.name[:7]}")
+        return folder
+
+
+def _cached(repo: str, revision: str | None, whole: bool) -> Path | None:
+    """The cached snapshot; if `whole`, only when no file that matters may still be missing."""
+    from huggingface_hub import try_to_load_from_cache
+
+    def entry(name: str) -> object:  # a path; a marker for "the commit has none"; or None
+        return try_to_load_from_cache(repo, name, revision=revision)
+
+    needed = names_to_read(lambda name: isinstance(entry(name), str)) if whole else [CONFIG]
+    paths = [path for name in VOCABULARIES if isinstance(path := entry(name), str)]
+    return Path(paths[0]).parent if paths and None not in map(entry, needed) else None
+
+
+def _download(repo: str, revision: str | None) -> Path:
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    try:
+        with progress.stage(f"Fetching {repo}"):
+            info = hub.model_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS)
+            listed = [file.rfilename for file in info.siblings or []]
+            templates = [n for n in listed if re.fullmatch(rf"{TEMPLATE_FOLDER}/[\w.-]+\.jinja", n)]
+            # Asking for an absent file makes the cache remember that, for builds without network.
+            for name in templates + names_to_read(listed.__contains__):
+                if hub.try_to_load_from_cache(repo, name, revision=info.sha) is None:
+                    with suppress(errors.RemoteEntryNotFoundError):
+                        hub.hf_hub_download(repo, name, revision=info.sha)
+    except errors.GatedRepoError as error:
+        help = "accept its licence on the Hub and run `hf auth login`, or give a local folder"
+        raise Unreachable.of(f"`{repo}` is a gated model", help, ("base",)) from error
+    except errors.RevisionNotFoundError as error:
+        message = f"`{repo}` has no revision `{revision}`"
+        raise TokbuildError.of(message, "give a branch, tag or commit", ("base",)) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise _missing(repo) from error
+    except errors.HfHubHTTPError as error:
+        if (status := error.response.status_code) == 404:
+            raise _missing(repo) from error
+        help = "if it is gated or private, run `hf auth login`; else check the name, or try later"
+        message = f"`{repo}` is no local path, and the Hub refused it with status {status}"
+        raise Unreachable.of(message, help, ("base",)) from error
+    except Exception as error:  # each release of the client has its own transport errors
+        raise Unreachable.of(
+            f"`{repo}` is no local path, and the Hub cannot be reached ({type(error).__name__})",
+            "check the network and HF_HUB_OFFLINE, or give a local folder",
+            ("base",),
+        ) from error
+    if not (folder := _cached(repo, info.sha, False)):
+        raise TokbuildError.of(f"`{repo}` has no tokenizer files", "check the name", ("base",))
+    return folder
+
+
+def _missing(repo: str) -> TokbuildError:
+    return TokbuildError.of(
+        f"`{repo}` is not a file, a folder or a model on the Hub",
+        "check the spelling; for a private model, run `hf auth login`",
+        ("base",),
+    )

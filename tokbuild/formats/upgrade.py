@@ -1,0 +1,301 @@
+"""Anyone's tokenizer.json, in any spelling, as a TokenizerFile with what was wrong with it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from tokbuild.diagnostics import (
+    Diagnostic,
+    Key,
+    Location,
+    Severity,
+    TokbuildError,
+    choose_from,
+    nearest,
+)
+from tokbuild.formats.json_text import JsonText
+from tokbuild.formats.vocabulary import numbered, split_merges
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+MAX_NESTING = 32
+
+
+@dataclass
+class Draft:
+    """A tokenizer as its files spell it, before any check of its ids and merges.
+
+    The `help` of a slip or a guess is the change that `file` already has.
+    """
+
+    file: TokenizerFile
+    locate: Callable[[Key], Location | None]
+    slips: list[Diagnostic] = field(default_factory=list)  # what is meant is clear
+    guesses: list[Diagnostic] = field(default_factory=list)  # what is meant is not
+    unreadable: list[Diagnostic] = field(default_factory=list)  # parts that `file` lacks
+
+
+class Fields(NamedTuple):
+    """The library's defaults, which are not the schema's; `...` where it has none."""
+
+    required: dict[str, Any] = {}  # noqa: RUF012
+    optional: dict[str, Any] = {}  # noqa: RUF012
+
+
+_BYTE_LEVEL = Fields({"add_prefix_space": True, "trim_offsets": True}, {"use_regex": True})
+_METASPACE = Fields({"replacement": "▁"}, {"prepend_scheme": "always", "split": True})
+_REPLACE = Fields({"pattern": ..., "content": ...})
+_AFFIXES = {"continuing_subword_prefix": None, "end_of_word_suffix": None}
+_BPE_FLAGS = {"fuse_unk": False, "byte_fallback": False, "ignore_merges": False}
+_ADDED = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
+
+# In the order in which the library tries the types on an object that names none.
+_COMPONENTS: dict[str, dict[str, Fields]] = {
+    "normalizer": {
+        "BertNormalizer": Fields(
+            {"clean_text": True, "handle_chinese_chars": True, "lowercase": True},
+            {"strip_accents": None},
+        ),
+        "Strip": Fields({"strip_left": True, "strip_right": True}),
+        "Sequence": Fields({"normalizers": ...}),
+        "Precompiled": Fields({"precompiled_charsmap": ...}),
+        "Replace": _REPLACE,
+        "Prepend": Fields({"prepend": "▁"}),
+        **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD", "Nmt", "ByteLevel"), Fields()),
+        **dict.fromkeys(("Lowercase", "StripAccents"), Fields()),
+    },
+    "pre_tokenizer": {
+        "ByteLevel": _BYTE_LEVEL,
+        "Metaspace": _METASPACE,
+        "Split": Fields({"pattern": ..., "behavior": "Isolated", "invert": False}),
+        "Punctuation": Fields({}, {"behavior": "Isolated"}),
+        "Digits": Fields({"individual_digits": False}),
+        "CharDelimiterSplit": Fields({"delimiter": ...}),
+        "FixedLength": Fields({}, {"length": 5}),
+        "Sequence": Fields({"pretokenizers": ...}),
+        **dict.fromkeys(("Whitespace", "WhitespaceSplit"), Fields()),
+        **dict.fromkeys(("BertPreTokenizer", "UnicodeScripts"), Fields()),
+    },
+    "post_processor": {
+        "RobertaProcessing": Fields(
+            {"sep": ..., "cls": ..., "trim_offsets": True, "add_prefix_space": True}
+        ),
+        "BertProcessing": Fields({"sep": ..., "cls": ...}),
+        "ByteLevel": _BYTE_LEVEL,
+        "TemplateProcessing": Fields({"single": ..., "pair": ..., "special_tokens": {}}),
+        "Sequence": Fields({"processors": ...}),
+    },
+    "decoder": {
+        "BPEDecoder": Fields({"suffix": "</w>"}),
+        "ByteLevel": _BYTE_LEVEL,
+        "WordPiece": Fields({"prefix": "##", "cleanup": True}),
+        "Metaspace": _METASPACE,
+        "CTC": Fields({"pad_token": "<pad>", "word_delimiter_token": "|", "cleanup": True}),
+        "Sequence": Fields({"decoders": ...}),
+        "Replace": _REPLACE,
+        "Strip": Fields({"content": " ", "start": 0, "stop": 0}),
+        **dict.fromkeys(("Fuse", "ByteFallback"), Fields()),
+    },
+    "model": {
+        "BPE": Fields(
+            {"vocab": ..., "merges": []},
+            {"dropout": None, "unk_token": None, **_AFFIXES, **_BPE_FLAGS},
+        ),
+        "WordPiece": Fields(
+            {
+                "vocab": ...,
+                "unk_token": "[UNK]",
+                "continuing_subword_prefix": "##",
+                "max_input_chars_per_word": 100,
+            }
+        ),
+        "WordLevel": Fields({"vocab": ..., "unk_token": "<unk>"}),
+        "Unigram": Fields({"vocab": ...}, {"unk_id": None, "byte_fallback": False}),
+    },
+}
+_LENGTHS = {
+    "truncation": Fields(
+        {"max_length": ..., "strategy": "LongestFirst", "stride": 0}, {"direction": "Right"}
+    ),
+    "padding": Fields(
+        {
+            "strategy": "BatchLongest",
+            "direction": "Right",
+            "pad_id": 0,
+            "pad_type_id": 0,
+            "pad_token": "[PAD]",
+        },
+        {"pad_to_multiple_of": None},
+    ),
+}
+
+
+def read_draft(source: JsonText) -> Draft:
+    """Raises only if not even the model can be made out."""
+    return _Upgrade(source).draft()
+
+
+class _Upgrade:
+    def __init__(self, source: JsonText) -> None:
+        self.source = source
+        self.slips: list[Diagnostic] = []
+        self.guesses: list[Diagnostic] = []
+        self.merge_places: list[int] | None = None
+
+    def draft(self) -> Draft:
+        data = dict(self.source.mapping())
+        if not isinstance(data.get("model"), dict):
+            message = f"`{self.source.path.name}` has no `model`, so it is not a tokenizer.json"
+            raise TokbuildError.of(message, "check the path", location=self.source.locate(()))
+        for name in [name for name in data if name not in TokenizerFile.model_fields]:
+            meant = nearest(name, TokenizerFile.model_fields.keys() - data.keys())
+            change = f"rename it to `{meant}`" if meant else f"remove `{name}`"
+            self.guesses.append(self._finding(f"unknown key `{name}`", change, (name,)))
+            value = data.pop(name)
+            data |= {meant: value} if meant else {}
+        for kind in [kind for kind in _COMPONENTS if kind in data]:
+            data[kind] = self._component(data[kind], (kind,))
+        for name in _LENGTHS:
+            if isinstance(data.get(name), dict):
+                data[name] = self._filled(data[name], _LENGTHS[name], (name,))
+        if isinstance(tokens := data.get("added_tokens"), list):
+            data["added_tokens"] = [self._added(token, i) for i, token in enumerate(tokens)]
+        self._tables(data["model"])
+        file, unreadable = self._validated(data)
+        return Draft(file, self._locate, self.slips, self.guesses, unreadable)
+
+    def _component(self, step: Any, key: Key) -> Any:
+        if not isinstance(step, dict):
+            return step
+        if len(key) > 2 * MAX_NESTING:
+            message = f"sequences are nested more than {MAX_NESTING} deep"
+            raise TokbuildError(self._finding(message, "flatten them", key))
+        types = _COMPONENTS[str(key[0])]
+        name = self._type_of(step, types, key)
+        if name is None:
+            return step
+        step = {field: value for field, value in step.items() if field != "type"}
+        if name == "Metaspace":
+            step.pop("str_rep", None)
+            if step.pop("add_prefix_space", None) is False and "prepend_scheme" not in step:
+                message = "Metaspace has `add_prefix_space: false` but no `prepend_scheme`"
+                self.slips.append(self._finding(message, 'write `"prepend_scheme": "never"`', key))
+                step["prepend_scheme"] = "never"
+        step = self._filled(step, types[name], key)
+        if name == "Sequence" and isinstance(
+            step.get(parts := next(iter(types[name].required))), list
+        ):
+            step[parts] = [self._component(p, (*key, parts, i)) for i, p in enumerate(step[parts])]
+        return {"type": name, **step}
+
+    def _type_of(self, step: dict[str, Any], types: dict[str, Fields], key: Key) -> str | None:
+        if "type" in step:
+            if not isinstance(name := step["type"], str):
+                return None
+            meant = name if name in types else nearest(name, types)
+            if meant and meant != name:
+                message = f"unknown {key[0]} type `{name}`"
+                self.guesses.append(self._finding(message, f"write `{meant}`", (*key, "type")))
+            return meant
+        if key == ("model",) and isinstance(step.get("vocab"), list) and "merges" not in step:
+            return "Unigram"
+        fitting = (n for n, f in types.items() if f.required and f.required.keys() <= step.keys())
+        return next(fitting, None)
+
+    def _filled(self, given: dict[str, Any], fields: Fields, key: Key) -> dict[str, Any]:
+        known = fields.required | fields.optional
+        filled = {name: value for name, value in known.items() if value is not ...}
+        for name, value in fields.required.items():
+            if name not in given and value is not ...:
+                change = f'write `"{name}": {json.dumps(value, ensure_ascii=False)}`'
+                self.slips.append(self._finding(f"`{_dotted(key)}` lacks `{name}`", change, key))
+        for name, value in given.items():
+            if name not in known:
+                meant = nearest(name, known.keys() - given.keys())
+                message = f"the library ignores the key `{name}`"
+                message += f", which looks like `{meant}`" if meant else ""
+                self.slips.append(
+                    self._finding(message, f"remove `{name}`", (*key, name), "warning")
+                )
+            elif value is not None or name not in fields.optional:
+                filled[name] = value
+        return filled
+
+    def _added(self, token: Any, index: int) -> Any:
+        if not isinstance(token, dict):
+            return token
+        flags = {**_ADDED, "normalized": not token.get("special")}
+        return self._filled(
+            token, Fields({"id": ..., "content": ..., **flags}), ("added_tokens", index)
+        )
+
+    def _tables(self, model: dict[str, Any]) -> None:
+        if isinstance(vocab := model.get("vocab"), dict):
+            model["vocab"], faults = numbered(vocab, self.source, ("model", "vocab"))
+            self.guesses += faults
+        if model.get("type") != "BPE" or not isinstance(merges := model["merges"], list):
+            return
+        for name in ("dropout", *_AFFIXES):
+            model[name] = None if model[name] in ("", 0) else model[name]
+        if len(forms := set(map(type, merges))) > 1 and {str, list} <= forms:
+            odd = next(i for i, merge in enumerate(merges) if type(merge) is not type(merges[0]))
+            message, change = (
+                "merges are written both as strings and as pairs",
+                "write all as pairs",
+            )
+            self.slips.append(self._finding(message, change, ("model", "merges", odd)))
+        split = split_merges(merges, vocab if isinstance(vocab, dict) else {})
+        model["merges"], self.merge_places = split.pairs, split.places
+        for found, kept in ((split.slips, self.slips), (split.guesses, self.guesses)):
+            kept += [replace(each, location=self.source.locate(each.key)) for each in found]
+
+    def _validated(self, data: dict[str, Any]) -> tuple[TokenizerFile, list[Diagnostic]]:
+        try:
+            return TokenizerFile.model_validate(data), []
+        except ValidationError as invalid:
+            errors = invalid.errors(include_url=False)
+        found: dict[Key, Diagnostic] = {}
+        for error in errors:
+            key, help = _without_tags(data, error["loc"]), None
+            reason = error["msg"][0].lower() + error["msg"][1:]
+            if error["type"] == "missing":
+                reason = f"`{error['loc'][-1]}` is missing"
+            elif error["type"].startswith("union_tag"):
+                reason, help = (
+                    "its `type` is missing or unknown",
+                    choose_from("", _COMPONENTS[str(key[0])]),
+                )
+            message = f"`{_dotted(key)}` cannot be read: {reason}"
+            found.setdefault(key, Diagnostic(message, help, key, self._locate(key)))
+        broken = {key[0] for key in found}
+        if "model" in broken:
+            raise TokbuildError(*self.guesses, *found.values())
+        rest = {name: value for name, value in data.items() if name not in broken}
+        return TokenizerFile.model_validate(rest), list(found.values())
+
+    def _locate(self, key: Key) -> Location:
+        if key[:2] == ("model", "merges") and len(key) > 2 and self.merge_places:
+            key = (*key[:2], self.merge_places[int(key[2])])
+        return self.source.locate(key)
+
+    def _finding(
+        self, message: str, change: str, key: Key, level: Severity = "error"
+    ) -> Diagnostic:
+        return Diagnostic(message, change, key, self.source.locate(key), level)
+
+
+def _without_tags(data: Any, path: Key) -> Key:
+    """Pydantic's path to an error, less the names of union members."""
+    key: list[str | int] = []
+    for part in path:
+        in_list = isinstance(data, list | tuple) and isinstance(part, int) and part < len(data)
+        if in_list or (isinstance(data, dict) and part in data):
+            key.append(part)
+            data = data[part]
+    return tuple(key)
+
+
+def _dotted(key: Key) -> str:
+    return ".".join(map(str, key))
