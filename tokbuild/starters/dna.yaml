@@ -6,25 +6,30 @@ normalizer:
   - {type: Replace, pattern: {String: c}, content: C}
   - {type: Replace, pattern: {String: g}, content: G}
   - {type: Replace, pattern: {String: t}, content: T}
-  - {type: Replace, pattern: {String: n}, content: N}
+  - {type: Replace, pattern: {String: "n"}, content: "N"}
 
-# No pre-tokenizer: a sequence is one word. For k-mers, use {type: FixedLength, length: 6}.
+# An unknown base stands alone, so that no tokens are spent on the gaps of an assembly.
+# For k-mers of one length, use {type: FixedLength, length: 6} and `model: WordLevel`.
+pre_tokenizer: {type: Split, pattern: {String: "N"}}
 model: BPE
 trainer:
   vocab_size: 4096
-  max_token_length: 32
-  initial_alphabet: [A, C, G, T, N]
+  max_token_length: 16
+  initial_alphabet: [A, C, G, T, "N", R, "Y", S, W, K, M, B, D, H, V] # with the ambiguity codes
 
+# YAML would read an unquoted [UNK] as a list.
 special_tokens:
-  pad: '[PAD]'
-  unk: '[UNK]'
-  cls: '[CLS]'
-  sep: '[SEP]'
-  mask: '[MASK]'
-
+  unk: "[UNK]"
+  cls: "[CLS]"
+  sep: "[SEP]"
+  pad: "[PAD]"
+  mask: "[MASK]"
 post_processor:
   type: TemplateProcessing
-  single: '[CLS] $A [SEP]'
+  single: "[CLS] $A [SEP]"
+
+wrapper:
+  model_max_length: 512
 
 expect:
   max_unknown_rate: 0.001

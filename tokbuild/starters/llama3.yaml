@@ -1,28 +1,29 @@
 description: Byte-level BPE with a chat template, in the style of Llama 3
 
 pre_tokenizer:
-  - {type: Split, pattern: {Preset: llama3}}
+  - {type: Split, pattern: {Preset: multilingual}} # `llama3`, the original, cuts off vowel marks
   - ByteLevel
-
-model: {type: BPE, ignore_merges: true}   # a word that is in the vocabulary is taken whole
+model:
+  type: BPE
+  ignore_merges: true # a word that is in the vocabulary is taken whole
 trainer:
   vocab_size: 128000
 
 special_tokens:
   position: last
   bos: <|begin_of_text|>
-  pad: <|end_of_text|>
-  additional: [<|start_header_id|>, <|end_header_id|>]
-  eos: <|eot_id|>   # ends a turn, and so ends generation
-  reserved: 11      # spare slots, for tokens that are thought of after pretraining
-
+  eos: <|eot_id|> # ends a turn, and so ends generation
+  pad: <|pad|>
+  additional: [<|end_of_text|>, <|start_header_id|>, <|end_header_id|>]
+  reserved: 26 # spare ids for later, so that the embedding need not grow
 post_processor:
   type: TemplateProcessing
   single: <|begin_of_text|> $A
 
 wrapper:
   model_max_length: 8192
-  # The template writes the first token itself: encode its text with add_special_tokens=False.
+  # The template writes the first token itself. `apply_chat_template` knows that; if you encode its
+  # text yourself, pass `add_special_tokens=False`.
   chat_template: |-
     {{- bos_token }}
     {%- for message in messages %}

@@ -1,11 +1,11 @@
 description: Unigram in the style of T5
 
-normalizer: NFKC   # folds look-alikes: ² becomes 2
+# These steps lose text, as T5's do: ² becomes 2, and any white space becomes one space.
+normalizer: [Nmt, NFKC]
 pre_tokenizer:
-  - WhitespaceSplit   # any run of white space becomes one space
-  - Metaspace
-
-model: Unigram
+  - WhitespaceSplit
+  - {type: Metaspace, prepend_scheme: always}
+model: Unigram # `{type: Unigram, byte_fallback: true}` spells out unknown characters instead
 trainer:
   vocab_size: 32000
 
@@ -13,12 +13,10 @@ special_tokens:
   pad: <pad>
   eos: </s>
   unk: <unk>
-  reserved: 100   # to stand for masked spans
-
+  reserved: 100 # sentinels, which stand for masked spans
 post_processor:
   type: TemplateProcessing
   single: $A </s>
-  pair: $A </s> $B </s>
 
 wrapper:
   model_max_length: 512
