@@ -46,7 +46,7 @@ def encode_words(
     if not isinstance(backend, Tokenizer):
         raise TokbuildError.of(
             f"`{type(tokenizer).__name__}` is not a fast tokenizer, so it cannot track words",
-            "pass what `tokbuild.load`, `tokbuild.train` or `AutoTokenizer.from_pretrained` returns",
+            "pass what `tokbuild.load` or `AutoTokenizer.from_pretrained` returns",
         )
     twin = _local.twins.get(backend)
     if twin is None or twin.is_stale(backend):

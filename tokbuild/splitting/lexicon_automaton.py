@@ -56,7 +56,8 @@ class Automaton:
                 spellings.append(source)
             elif whole & mask == mask:
                 # Not `&&`: inside brackets, Oniguruma's \w loses a few characters, such as ².
-                rest, removed = whole & ~mask, []
+                rest = whole & ~mask
+                removed: list[str] = []
                 for other, name in named.items():
                     if other & rest and not other & mask:
                         rest, removed = rest & ~other, [*removed, name]

@@ -37,7 +37,7 @@ def _node(entries: list[Entry], nesting: int) -> str:
         return escape(word) + tail
     if tail and all(other == tail for _, other in entries):
         return _node([(word, "") for word, _ in entries], nesting) + tail
-    shared = commonprefix([word, entries[-1][0]])
+    shared = commonprefix([word, entries[-1][0]])  # noqa: RUF071 (these are no paths)
     rests = [(word[len(shared) :], tail) for word, tail in entries]
     ends_here = word == shared
     if ends_here:

@@ -58,7 +58,7 @@ def lexicon(
     # Whatever can be wrong comes before the lexer, which is slow.
     covered, definition = Patterns(patterns or []), None
     if against is not None:
-        from tokbuild.builder import open_tokenizer
+        from tokbuild.opening import open_tokenizer
 
         definition = open_tokenizer(against)
     lines = run_lexer(load_lexer(module_name, function_name), corpus, limit)
