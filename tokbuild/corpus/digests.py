@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import xxhash
@@ -39,10 +40,11 @@ def digest_files(files: Sequence[File], key: str) -> list[str]:
 def check_unchanged(files: Sequence[File]) -> None:
     """What was counted must be what was digested."""
     for file in files:
-        with disk_errors("read", Path(file.name)):
-            if File.at(file.path, file.name) != file:
-                message = f"`{file.name}` changed while it was being read"
-                raise TokbuildError.of(message, "build again once it is complete")
+        with suppress(OSError):
+            if File.at(file.path, file.name) == file:
+                continue
+        message = f"`{file.name}` changed while it was being read"
+        raise TokbuildError.of(message, "build again once it is complete")
 
 
 def _read_digests(files: Sequence[File]) -> list[str]:

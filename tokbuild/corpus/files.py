@@ -42,7 +42,8 @@ def find_files(pattern: str, root: Path, ignore: Collection[Path] = ()) -> list[
         if os.path.isdir(start):
             skipped = {os.path.abspath(path) for path in (*ignore, cache_folder())}
             names = sorted(_walk(start, wildcards, skipped))
-            found = [File.at(os.path.join(start, name), prefix + name) for name in names]
+            folder = os.path.join(start, "")
+            found = [File.at(folder + name, prefix + name) for name in names]
         elif os.path.exists(start) and not wildcards:
             found = [File.at(start, prefix.removesuffix("/"))]
         else:
@@ -85,6 +86,7 @@ def _walk(start: str, wildcards: tuple[str, ...], skipped: set[str]) -> Iterator
     """Match every segment of the glob at once, so that no folder is read twice, links or not."""
     # A folder that matches brings all that is in it. A last `**` has to match something.
     pattern = (*wildcards, "*", "**") if wildcards[-1:] == ("**",) else (*wildcards, "**")
+    matched = {state for state in range(len(pattern)) if set(pattern[state:]) == {"**"}}
     pending, visited = [("", {0})], set()
     while pending:
         prefix, states = pending.pop()
@@ -101,7 +103,7 @@ def _walk(start: str, wildcards: tuple[str, ...], skipped: set[str]) -> Iterator
             after = _advance(pattern, states, name)
             if after and entry.is_dir():
                 pending.append((f"{prefix}{name}/", after))
-            elif any(set(pattern[state:]) == {"**"} for state in after):
+            elif after & matched:
                 yield prefix + name
 
 

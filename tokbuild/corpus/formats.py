@@ -3,10 +3,9 @@
 import codecs
 import importlib
 import io
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from tokbuild.corpus.files import File
@@ -34,12 +33,18 @@ _ENCODING_HELP = (
 
 
 def unpacker_of(file: File) -> str | None:
-    return _UNPACKERS.get(os.path.splitext(file.path)[1].lower())
+    return _UNPACKERS.get(_suffix(file.path))
 
 
 def format_of(file: File, source: Source) -> Format:
-    path = os.path.splitext(file.path)[0] if unpacker_of(file) else file.path
-    return source.format or _FORMATS.get(os.path.splitext(path)[1].lower(), "text")
+    suffix = _suffix(file.path)
+    if suffix in _UNPACKERS:
+        suffix = _suffix(file.path[: -len(suffix)])
+    return source.format or _FORMATS.get(suffix, "text")
+
+
+def _suffix(path: str) -> str:
+    return path[path.rfind(".") :].lower()  # several times as fast as `splitext`, for each file
 
 
 def is_recoded(source: Source) -> bool:
@@ -51,7 +56,8 @@ def open_bytes(file: File) -> Iterator[Any]:
     """The file, unpacked. A failure while it is open is reported with its name."""
     try:
         unpacker = unpacker_of(file)
-        with importlib.import_module(unpacker or "io").open(file.path, "rb") as stream:
+        opener = importlib.import_module(unpacker).open if unpacker else open
+        with opener(file.path, "rb") as stream:
             yield stream
     except UnicodeError:
         raise  # `check_encoding` finds the line
@@ -65,13 +71,12 @@ def open_bytes(file: File) -> Iterator[Any]:
 @contextmanager
 def open_text(file: File, source: Source) -> Iterator[io.BufferedReader]:
     """The file as UTF-8, from just after its byte order mark."""
-    with ExitStack() as stack:
-        stream = stack.enter_context(open_bytes(file))
+    with open_bytes(file) as stream:
         if is_recoded(source):
-            stream = stack.enter_context(io.BufferedReader(_Recoder(stream, source.encoding)))
+            stream = io.BufferedReader(_Recoder(stream, source.encoding))
         head = stream.peek(_HEAD)[:_HEAD]
         # A stray NUL is text. UTF-16 without a mark passes for UTF-8, but has NULs throughout.
-        if head.count(0) > 1 + len(head) // 100:
+        if 0 in head and head.count(0) > 1 + len(head) // 100:
             lines = head.count(b"\n", 0, head.index(0))
             message = f"`{file.name}` is not {source.encoding} text: it is full of NUL bytes"
             raise TokbuildError.of(message, _ENCODING_HELP, location=file.location(lines + 1))

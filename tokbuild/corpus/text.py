@@ -68,21 +68,24 @@ def read_chunks(span: Span, source: Source, separators: tuple[bytes, ...]) -> It
     """The span's bytes, read straight into blocks that each end at a separator."""
     with open_text(span.file, source) as stream:
         left = _seek(stream, span, separators)
-        expected = span.size + 4096  # spares a small file a large buffer
+        # A document that outgrows a block is read in one go if its end is known, else by doubling.
+        longest = left if left < sys.maxsize else 0 if separators else span.size
         rest: bytes | bytearray | memoryview = b""
+        wanted = min(span.size + 4096, BLOCK_BYTES)  # spares a small file a large buffer
         while True:
-            wanted = min(left, max(min(expected, BLOCK_BYTES), len(rest)))
+            wanted = min(wanted, left)
             data = bytearray(len(rest) + wanted + PADDING)
             data[: len(rest)] = rest
             got = stream.readinto(memoryview(data)[len(rest) : len(rest) + wanted])
-            size, left, expected = len(rest) + got, left - got, BLOCK_BYTES
+            size, left = len(rest) + got, left - got
             if got < wanted or not left:
                 break
             if end := _last_boundary(data, size, separators):
-                rest = data[end:size]
+                rest, wanted = data[end:size], BLOCK_BYTES
                 yield Block(data, end)
             elif size < MAX_DOCUMENT:
                 rest = memoryview(data)[:size]
+                wanted = min(max(size, longest), MAX_DOCUMENT - size)
             else:
                 raise too_long(span.file)
     del rest

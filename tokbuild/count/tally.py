@@ -41,6 +41,7 @@ def count_parts(
     """Count parts in order, and start no further one after `seconds`."""
     deadline = time.monotonic() + seconds
     by_part = size_for_progress(parts) is not None
+    for_words = for_split_words(pipeline)  # as `encode_words` will encode them
     guard = MemoryGuard()
     started = 0
 
@@ -63,8 +64,7 @@ def count_parts(
         size = 0
         for block in blocks:
             if block.presplit not in counters:
-                steps = for_split_words(pipeline) if block.presplit else pipeline
-                counters[block.presplit] = Counter(steps)
+                counters[block.presplit] = Counter(for_words if block.presplit else pipeline)
             counter = counters[block.presplit]
             counter.add(block)
             size += block.text_bytes()
