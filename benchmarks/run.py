@@ -163,6 +163,8 @@ def verdict(target: str, is_met: bool) -> str:
 def main() -> None:
     arguments = parse_arguments()
     bench, names = Bench(arguments), arguments.cases or [*CASES, *EXTRAS]
+    # Bytecode, as an installation has it.
+    time_process([bench.python, "-m", "compileall", "-q", HERE.parent / "tokbuild"])
     probe = "import importlib.util as u; print('with' if u.find_spec('torch') else 'without')"
     torch = time_process([bench.python, "-c", probe]).output.strip()
     print(f"Median of {arguments.runs}, on {os.cpu_count()} cores, {torch} torch installed.\n")

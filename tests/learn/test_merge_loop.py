@@ -1,10 +1,12 @@
 from collections import Counter
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tokbuild.learn import census
 from tokbuild.learn.layout import Sequences, lay_out
 from tokbuild.learn.merge_loop import learn_merges
 
@@ -43,15 +45,16 @@ counts = st.sampled_from([0, 1, 1, 2, 3, 1000, 2**40])
 words = st.lists(st.tuples(st.lists(st.integers(-1, 4), max_size=30), counts), max_size=12)
 
 
-@given(words, st.integers(5, 60), st.integers(2, 12), st.integers(1, 3))
-@example([([0, 1] * 700, 1), ([0] * 1001, 2)], 40, 2000, 1)
-def test_any_start_gives_the_textbook_merges(words, size, longest, min_count):
+@given(words, st.integers(5, 60), st.integers(2, 12), st.integers(1, 3), st.integers(1, 4))
+@example([([0, 1] * 700, 1), ([0] * 1001, 2)], 40, 2000, 1, 3)
+def test_any_start_gives_the_textbook_merges(words, size, longest, min_count, threads):
     def join(left, right):
         return left + right if len(left + right) <= longest else None
 
     # The last two can be made again, from their parts.
     tokens, expected = ["a", "b", "c", "ab", "aab"], ["a", "b", "c", "ab", "aab"]
-    merges = learn_merges(layout_of(words), tokens, size, join, min_count)
+    with patch.object(census, "_MIN_STRETCH", 1):
+        merges = learn_merges(layout_of(words), tokens, size, join, min_count, threads)
     copies = [(list(word), count) for word, count in words]
     assert merges == plain_merges(copies, expected, size, join, min_count)
     assert tokens == expected

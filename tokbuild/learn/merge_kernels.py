@@ -37,49 +37,6 @@ class Scratch(NamedTuple):
 
 
 @tight_kernel
-def count_pairs(layout: Layout, table: Records, at: int, room: int) -> int:
-    """Add up the pairs from cell `at` on: "aaa" x 3 gives (a, a) a count of 6 and a size of 2.
-
-    Stops after `room` new pairs, and returns the cell that it reached.
-    """
-    cells = layout.cells
-    for start in range(at, len(cells) - 1):
-        key = _key_at(cells, start)
-        if key:
-            pair = table[find(table, key)]
-            if pair["key"] == 0:
-                if room == 0:
-                    return start
-                pair["key"] = key
-                room -= 1
-            pair["count"] += layout.weights[np.uintp(start >> BLOCK_BITS)]
-            pair["size"] += 1
-    return len(cells)
-
-
-@tight_kernel
-def list_places(cells: NDArray[np.int32], index: Index) -> None:
-    """Fill the list of each pair in the table, from its `start` and a `size` of 0."""
-    for start in range(len(cells) - 1):
-        key = _key_at(cells, start)
-        if key:
-            pair = index.table[find(index.table, key)]
-            if pair["key"]:
-                index.places[pair["start"] + pair["size"]] = start
-                prefetch(index.places, pair["start"] + pair["size"] + 16)
-                pair["size"] += 1
-
-
-@helper
-def _key_at(cells: NDArray[np.int32], start: int) -> int:
-    """The pair that starts at a cell, or 0."""
-    if cells[np.uintp(start)] <= GAP:
-        return 0
-    right = cells[np.uintp(after(cells, start))]
-    return key_of(cells[np.uintp(start)], right) if right != GAP else 0
-
-
-@tight_kernel
 def pack_places(pairs: Records, places: NDArray[np.uint32]) -> int:
     """Slide the lists of these pairs, which are sorted by `start`, together. Returns their end."""
     used = 0

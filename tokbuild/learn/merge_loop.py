@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from tokbuild import progress
 from tokbuild.learn import merge_kernels as kernels
+from tokbuild.learn.census import take_census
 from tokbuild.learn.layout import GAP, Layout
-from tokbuild.learn.pairs import PAIR, RANKED, Records, rank_all, table_of
+from tokbuild.learn.pairs import RANKED, Records, pairs_in, rank_all, table_of
 
 _REPORT_EVERY = 256
 
@@ -21,6 +22,7 @@ def learn_merges(
     size: int,
     join: Callable[[str, str], str | None],
     min_count: int = 1,
+    threads: int = 1,
 ) -> list[tuple[str, str]]:
     """Merge the commonest pair until `tokens`, which lists spellings by id, has grown to `size`.
 
@@ -33,7 +35,7 @@ def learn_merges(
     ids = {token: number for number, token in enumerate(tokens)}
     merges: dict[tuple[str, str], None] = {}
     with progress.stage("Merging", size - reported, "tokens") as advance:
-        pairs = _Pairs(layout, size, max(1, min_count))
+        pairs = _Pairs(layout, size, max(1, min_count), threads)
         while len(tokens) < size and (key := pairs.best()):
             left, right = tokens[(key >> 32) - 1], tokens[(key & 0xFFFFFFFF) - 1]
             product = join(left, right)
@@ -61,14 +63,14 @@ class _Pairs:
     they run out, the floor is lowered and all pairs are counted afresh: it changes no result.
     """
 
-    def __init__(self, layout: Layout, size: int, min_count: int) -> None:
-        self._layout, self._min_count = layout, min_count
+    def __init__(self, layout: Layout, size: int, min_count: int, threads: int) -> None:
+        self._layout, self._min_count, self._threads = layout, min_count, threads
         sides = 2 * (size + 1)
         self._scratch = kernels.Scratch(
             np.zeros(sides, kernels.TALLY), np.empty(sides, np.uint32), np.empty(0, kernels.MADE)
         )
-        # On prose, code and sequences, the last merge counts several times this.
-        self._floor = max(min_count, layout.total // (size * 128))
+        # On prose, code and sequences, the last merge counts over twice this.
+        self._floor = max(min_count, layout.total // (size * 200))
         self._key = 0
         self._count_afresh()
         self._merge = _unchecked(kernels.merge_best, self._layout, self._index, self._scratch, GAP)
@@ -95,26 +97,14 @@ class _Pairs:
             self._count_afresh()
 
     def _count_afresh(self) -> None:
-        cells = self._layout.cells
-        pairs, at = np.zeros(0, PAIR), 0
-        while at < len(cells):
-            room = max(2 * len(pairs), min(len(cells), 2**15 - 1))
-            table = table_of(pairs, room)
-            at = kernels.count_pairs(self._layout, table, at, room)
-            pairs = table[table["key"] != 0]
-        pairs = pairs[pairs["count"] >= self._floor]
-        sizes = pairs["size"].copy()
-        pairs["start"], pairs["size"] = np.cumsum(sizes) - sizes, 0
-        used, largest = int(sizes.sum()), int(sizes.max(initial=0))
-        self._index_pairs(
-            pairs, np.empty(used * 3 // 2 + 2 * largest + 1, np.uint32), used, largest
-        )
-        kernels.list_places(cells, self._index)
+        pairs, places = take_census(self._layout, self._floor, self._threads)
+        sizes = pairs["size"]
+        self._index_pairs(pairs, places, int(sizes.sum()), int(sizes.max(initial=0)))
 
     def _make_room(self, size: int) -> None:
         """Drop what has been merged or has become rare, before a merge at `size` places."""
         table, _, places, _ = self._index
-        pairs = table[table["count"] >= self._floor]
+        pairs = pairs_in(table, self._floor)
         pairs = pairs[np.argsort(pairs["start"])]
         used = kernels.pack_places(pairs, places)
         if used * 9 // 8 + 2 * size >= len(places):

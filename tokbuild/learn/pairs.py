@@ -14,10 +14,14 @@ RANKED = np.dtype([("key", "i8"), ("count", "i8")], align=True)
 
 
 def table_of(pairs: Records, room: int) -> Records:
-    """A table of these pairs that is at most half full after `room` more."""
+    """A table of these pairs, repeats added up, that is at most half full after `room` more."""
     table = np.zeros(1 << (2 * (len(pairs) + room)).bit_length(), PAIR)
-    _insert_all(pairs, table)
+    _add_all(pairs, table)
     return table
+
+
+def pairs_in(table: Records, floor: int = 1) -> Records:
+    return table[table["count"] >= floor]
 
 
 @helper
@@ -88,6 +92,10 @@ def rank_all(pairs: Records, heap: Records) -> None:
 
 
 @tight_kernel
-def _insert_all(pairs: Records, table: Records) -> None:
+def _add_all(pairs: Records, table: Records) -> None:
     for index in range(len(pairs)):
-        table[find(table, pairs[index]["key"])] = pairs[index]
+        pair = pairs[index]
+        slot = table[find(table, pair["key"])]
+        slot["key"], slot["start"] = pair["key"], pair["start"]
+        slot["count"] += pair["count"]
+        slot["size"] += pair["size"]

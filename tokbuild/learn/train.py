@@ -100,7 +100,7 @@ def _learn_subwords(
         pieces = learn_pieces(layout, tokens, size, trainer, reserved, once, threads)
         return model.replace(vocab=pieces)
     join = joiner(model, reserved, trainer.max_token_length)
-    merges = learn_merges(layout, tokens, size, join, trainer.min_frequency * words.scale)
+    merges = learn_merges(layout, tokens, size, join, trainer.min_frequency * words.scale, threads)
     if isinstance(model, BPE):
         return model.replace(vocab=_numbered(tokens), merges=merges)
     return model.replace(vocab=_numbered(tokens))
