@@ -6,6 +6,7 @@ import numpy as np
 
 from tokbuild.count.matching import Matcher
 from tokbuild.count.pieces import OPENS, Pieces, Spans
+from tokbuild.count.segments import GAP, Rule, arrange
 from tokbuild.count.stages import Pairs, Stage
 from tokbuild.count.text import Bytes
 from tokbuild.schema.added_tokens import TokenOptions
@@ -30,18 +31,15 @@ class CutTokens(Stage):
         self._word_firsts = {text[0] for text, token in tokens.items() if token.single_word}
 
     def apply(self, pieces: Pieces) -> Iterator[Pieces]:
-        batches = list(self._matcher.spans(pieces))
+        batches = list(self._matcher.matches(pieces))
+        if batches and self._fussy:
+            obeyed = list(self._obey(pieces, Spans(*np.concatenate(batches, axis=1))))
+            batches = [Spans(*np.array(obeyed).T.copy())] if obeyed else []
         if not batches:
             yield pieces
             return
-        found = Spans(*np.concatenate(batches, axis=1))
-        if self._fussy:
-            found = Spans(*np.array(list(self._obey(pieces, found)), np.int64).reshape(-1, 3).T)
-        starts = np.insert(pieces.starts, found.owners + 1, found.ends)
-        ends = np.insert(pieces.ends, found.owners, found.starts)
-        owners = np.insert(np.arange(len(pieces.starts)), found.owners, found.owners)
-        is_text = starts < ends
-        yield pieces.parts(Spans(starts[is_text], ends[is_text], owners[is_text]), OPENS)
+        for spans in arrange(pieces, batches, Rule(keeps=1 << GAP)):
+            yield pieces.parts(spans, OPENS)
 
     def across(self, left: str, right: str) -> Pairs | None:
         looks_across = (

@@ -23,17 +23,18 @@ from tokbuild.kernels import signed, tight_kernel, unsigned
 
 CHUNKS_AT_ONCE = 1 << 17
 
-# A point is a candidate if a space or control character follows something else. Its verdict:
+# A point is a candidate if a space or control character follows something else or, for the many
+# patterns that allow it, if punctuation up to `/` follows an ASCII word. Its verdict is one of:
 _UNASKED, _UNSAFE, _SAFE, _LINE_END = range(4)
-_SPACE, _LINE_FEED, _RETURN = b" \n\r"
+_SPACE, _SLASH, _LINE_FEED, _RETURN = b" /\n\r"
 _LAST_CODE = 0xFFFF  # stands for all higher code points too, after which nothing is cut
 
 
 class Chunker:
     def __init__(self, is_safe: Callable[[str, str], bool]) -> None:
-        self._is_safe = is_safe
+        self._is_safe, self._at_punctuation = is_safe, is_safe("a", ",")
         # [whether the text is raw lines, the byte after the point, the code point before it]
-        self._verdicts = np.zeros((2, _SPACE + 1, _LAST_CODE + 1), np.uint8)
+        self._verdicts = np.zeros((2, _SLASH + 1, _LAST_CODE + 1), np.uint8)
         self._verdicts[1, [_LINE_FEED, _RETURN]] = _LINE_END
 
     def cut(self, block: Block, found: Numbers) -> Iterator[tuple[int, int]]:
@@ -47,7 +48,14 @@ class Chunker:
         cursor = np.array([0, bounds[0], bounds[0], 1])
         while cursor[0] < len(bounds) - 1:
             inner, opening, questions = _cut(
-                block.array(), bounds, is_lines, verdicts, *found.reshape(2, -1), asked, cursor
+                block.array(),
+                bounds,
+                is_lines,
+                self._at_punctuation,
+                verdicts,
+                *found.reshape(2, -1),
+                asked,
+                cursor,
             )
             for question in asked[:questions].tolist():
                 byte, code = divmod(question, _LAST_CODE + 1)
@@ -61,6 +69,7 @@ def _cut(
     data: Bytes,
     bounds: Numbers,
     is_lines: bool,
+    at_punctuation: bool,
     verdicts: NDArray[np.uint8],
     starts: Numbers,
     ends: Numbers,
@@ -69,26 +78,31 @@ def _cut(
 ) -> tuple[int, int, int]:
     r"""List chunks until the lists are full. Returns how many of each kind, and of questions.
 
-    Under GPT-2's pattern the lines "to be,  or\nnot" give " be," and "  or", and in the second
+    Under GPT-2's pattern the lines "to be,  or\nnot" give " be", "," and "  or", and in the second
     half of the lists "to" and "not", which start documents. A point that has no verdict yet
     is left uncut, which is always right, and is listed in `asked`.
     """
     document, base, start, opens = cursor[0], cursor[1], cursor[2], cursor[3]
-    half, inner, opening, questions = len(starts) // 2, 0, 0, 0
+    half, inner, opening, questions, one = len(starts) // 2, 0, 0, 0, unsigned(1)
     while document < len(bounds) - 1 and max(inner, opening) + WINDOW < half:
         if questions + WINDOW > len(asked):
             break
         first, end = bounds[document], bounds[document + 1]
-        blanks = between(data, base, 0, _SPACE)
-        after_blank = base == first or data[unsigned(base - 1)] <= _SPACE
-        candidates = blanks & ~(blanks << unsigned(1) | unsigned(after_blank))
+        last = data[unsigned(base - 1)] if base > first else 0
+        after_text = ~between(data, base, 0, _SPACE) << one | unsigned(last > _SPACE)
+        candidates = between(data, base, 0, _SPACE) & after_text
+        if at_punctuation:
+            after_ascii = between(data, base, _SLASH + 1, 0x7F) << one | unsigned(
+                _SLASH < last < 0x80
+            )
+            candidates |= between(data, base, 0, _SLASH) & after_ascii
         if is_lines:
             candidates |= between(data, base, _LINE_FEED, _LINE_FEED)
             candidates |= between(data, base, _RETURN, _RETURN)
         candidates &= first_bits(end - base)
         while candidates:
             point = base + lowest_bit(candidates)
-            candidates &= candidates - unsigned(1)
+            candidates &= candidates - one
             byte, code = data[unsigned(point)], signed(data[unsigned(max(point - 1, 0))])
             if code >= 0x80:
                 code = min(decode(data, step_back(data, point))[0], _LAST_CODE)

@@ -16,8 +16,8 @@ from tokbuild.count.words import WordCounts
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 # The chunks are split and forgotten at this size, so memory follows the distinct words alone.
-MAX_CHUNKS = 600_000
-MAX_CHUNK_BYTES = 16 << 20
+MAX_CHUNKS = 200_000
+MAX_CHUNK_BYTES = 8 << 20
 
 
 class Counter:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Container, Iterator, Sequence
 
 import numpy as np
 
-from tokbuild.count.matching import GAP, MATCH, Matcher, Rule
+from tokbuild.count.matching import Matcher
 from tokbuild.count.pieces import OPENS, Edits, Pieces, Spans, rewrite
+from tokbuild.count.segments import GAP, MATCH, Rule, arrange
 from tokbuild.count.table import Table
 from tokbuild.schema.pre_tokenizers import Behavior
 from tokbuild.splitting.characters import SPACE, contains, where
@@ -55,7 +56,7 @@ class Cut(Stage):
         self._unbroken = {*joined, (GAP, GAP)} if keeps >> GAP & 1 else set()
 
     def apply(self, pieces: Pieces) -> Iterator[Pieces]:
-        return map(pieces.parts, self._matcher.spans(pieces, self._rule))
+        return map(pieces.parts, arrange(pieces, self._matcher.matches(pieces), self._rule))
 
     def across(self, left: str, right: str) -> Pairs | None:
         if not self._matcher.separates(left, right):
@@ -82,7 +83,7 @@ class Substitute(Rewrite):
         self._matcher, self._content = matcher, content
 
     def edits(self, pieces: Pieces) -> Iterator[Edits]:
-        return (Edits.constant(spans, self._content) for spans in self._matcher.spans(pieces))
+        return (Edits.constant(spans, self._content) for spans in self._matcher.matches(pieces))
 
     def across(self, left: str, right: str) -> Pairs | None:
         lefts, rights = (
@@ -104,7 +105,7 @@ class Trim(Rewrite):
         self._matcher = Matcher(Concat(start if at_start else end))
 
     def edits(self, pieces: Pieces) -> Iterator[Edits]:
-        for spans in self._matcher.spans(pieces):
+        for spans in self._matcher.matches(pieces):
             wanted = np.isin(spans.owners, pieces.marked(OPENS)) if self._at_start else slice(None)
             yield Edits.constant(Spans(*(column[wanted] for column in spans)), "")
 
@@ -155,7 +156,7 @@ class Translate(Rewrite):
         self._matcher = Matcher(Choice((cluster, changing)) if cluster else changing)
 
     def edits(self, pieces: Pieces) -> Iterator[Edits]:
-        for spans in self._matcher.spans(pieces):
+        for spans in self._matcher.matches(pieces):
             table = Table()
             choices = table.number(pieces.data, spans.starts, spans.ends)
             data, offsets, numbers = table.items()

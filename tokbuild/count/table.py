@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.corpus.block import PADDING
-from tokbuild.count.text import Bytes, Numbers, copy, first_bits, load, room_for, store
+from tokbuild.count.text import Bytes, Numbers, copy, first_bits, load, pick, room_for, store
 from tokbuild.kernels import helper, prefetch, signed, tight_kernel, unsigned
 
 Words = NDArray[np.uint64]
@@ -31,7 +31,7 @@ class _Store(NamedTuple):
     slots: Words
     arena: Bytes
     used: Numbers  # indexed by _KEYS, _KEY_BYTES and _ARENA_BYTES
-    batch: Words  # scratch: the first three words and the home slot of each key in a batch
+    batch: Words  # [5, BATCH] of scratch
     seed: int  # with a shared seed, copying one table into another would crowd its slots
     shift: int  # a hash without this many low bits is a slot's number
 
@@ -79,7 +79,7 @@ class Table:
         arena, used, batch = (
             room_for(arena_size),
             np.zeros(3, np.int64),
-            np.empty(4 * BATCH, np.uint64),
+            np.empty((5, BATCH), np.uint64),
         )
         self._store = _Store(slots, arena, used, batch, self._seed, unsigned(64 - bits))
 
@@ -88,15 +88,14 @@ class Table:
     ) -> None:
         done = 0
         while True:
-            limit = int(len(self._store.slots) // 4 * MAX_LOAD)
-            done = _insert(self._store, limit, data, starts, ends, values, done, numbering)
+            done = _insert(self._store, data, starts, ends, values, done, numbering)
             if done == len(starts):
                 return
-            if len(self) == limit:
+            if 4 * len(self) > MAX_LOAD * len(self._store.slots):
                 self._grow()
             else:
                 filled = self._store.used[_ARENA_BYTES]
-                arena = room_for(2 * filled + ends[done] - starts[done])
+                arena = room_for(2 * filled + (ends[done:][:BATCH] - starts[done:][:BATCH]).sum())
                 arena[:filled] = self._store.arena[:filled]
                 self._store = self._store._replace(arena=arena)
 
@@ -114,17 +113,14 @@ def _mix(state: int, word: int) -> int:
 
 @helper
 def _equal(arena: Bytes, at: int, data: Bytes, start: int, end: int) -> bool:
-    difference = unsigned(0)
-    for index in range(start, end, 8):
-        theirs = load(arena, at + index - start)
-        difference |= (theirs ^ load(data, index)) & first_bits(8 * (end - index))
-    return not difference
+    while end - start > 8 and load(arena, at) == load(data, start):
+        at, start = at + 8, start + 8
+    return not (load(arena, at) ^ load(data, start)) & first_bits(8 * (end - start))
 
 
 @tight_kernel
 def _insert(
     table: _Store,
-    limit: int,
     data: Bytes,
     starts: Numbers,
     ends: Numbers,
@@ -132,17 +128,17 @@ def _insert(
     first: int,
     numbering: bool,
 ) -> int:
-    """Add the keys from number `first` on. Returns the number of the first that found no room.
+    """Add the keys from number `first` on. Returns the first of a batch that might not fit.
 
     "to", "be", "to" with values 1, 1, 5 leave the slots ("to", 0, 2 << 56, 6), ("be", ..., 1).
     """
     slots, arena, used, batch, seed, shift = table
+    heads, middles, tails, homes, missed = batch[0], batch[1], batch[2], batch[3], batch[4]
     one, two, three, four = unsigned(1), unsigned(2), unsigned(3), unsigned(4)
-    wrap = unsigned(len(slots) - 1)
-    for base in range(first, len(starts), BATCH):
-        size = unsigned(min(BATCH, len(starts) - base))
+    for base in range(unsigned(first), unsigned(len(starts)), unsigned(BATCH)):
+        size, long_bytes = unsigned(min(BATCH, len(starts) - signed(base))), 0
         for i in range(size):
-            start, end = starts[unsigned(base) + i], ends[unsigned(base) + i]
+            start, end = starts[base + i], ends[base + i]
             length = unsigned(end - start)
             if length <= INLINE:
                 head = load(data, start) & _MASKS[length, 0]
@@ -150,46 +146,52 @@ def _insert(
                 tail = load(data, start + 16) & _MASKS[length, 2] | length << unsigned(56)
             else:
                 head, middle, tail = seed, _LONG, length | _LONG  # no slot has this middle
-                for index in range(start, end, 8):
-                    head = _mix(head, load(data, index) & first_bits(8 * (end - index)))
+                for index in range(start, end - 8, 8):
+                    head = _mix(head, load(data, index))
+                head, long_bytes = _mix(head, load(data, end - 8)), long_bytes + end - start
             slot = (_mix(_mix(_mix(seed, head), middle), tail) >> shift) * four
             prefetch(slots, slot)
-            at = four * i
-            batch[at], batch[at + one], batch[at + two] = head, middle, tail
-            batch[at + three] = slot
+            heads[i], middles[i], tails[i], homes[i] = head, middle, tail, slot
+        arena_is_full = used[_ARENA_BYTES] + long_bytes + PADDING > len(arena)
+        if arena_is_full or 4 * used[_KEYS] > MAX_LOAD * len(slots):
+            return signed(base)
 
+        # Most keys are in their home slots. Counting those takes no branch.
+        misses = 0
         for i in range(size):
-            key, at = unsigned(base) + i, four * i
-            head, middle, tail, slot = (
-                batch[at],
-                batch[at + one],
-                batch[at + two],
-                batch[at + three],
-            )
-            while slots[slot] ^ head | slots[slot + one] ^ middle | slots[slot + two] ^ tail:
-                start, end = starts[key], ends[key]
-                if slots[slot + two] == 0:
-                    is_long, filled = tail >= _LONG, used[_ARENA_BYTES]
-                    if used[_KEYS] == limit:
-                        return signed(key)
-                    if is_long:
-                        if filled + end - start + PADDING > len(arena):
-                            return signed(key)
-                        middle = unsigned(filled)
-                        used[_ARENA_BYTES] = copy(arena, filled, data, start, end)
-                    slots[slot], slots[slot + one], slots[slot + two] = head, middle, tail
-                    slots[slot + three] = used[_KEYS] * numbering
-                    used[_KEYS] += 1
-                    used[_KEY_BYTES] += end - start
-                    break
-                is_alike = (tail >= _LONG) & (slots[slot] == head) & (slots[slot + two] == tail)
-                if is_alike and _equal(arena, signed(slots[slot + one]), data, start, end):
-                    break
-                slot = (slot + four) & wrap
+            slot = homes[i]
+            differs = slots[slot] ^ heads[i] | slots[slot + one] ^ middles[i]
+            is_miss = (differs | slots[slot + two] ^ tails[i] | unsigned(numbering)) != 0
+            slots[slot + three] += unsigned(pick(is_miss, 0, values[base + i]))
+            missed[unsigned(misses)] = i
+            misses += is_miss
+
+        for miss in range(misses):
+            i = missed[miss]
+            head, middle, tail, slot = heads[i], middles[i], tails[i], homes[i]
+            start, end = starts[base + i], ends[base + i]
+            while slots[slot + two] and not (
+                (slots[slot] ^ head | slots[slot + two] ^ tail) == 0
+                and (
+                    slots[slot + one] == middle
+                    or (
+                        tail >= _LONG and _equal(arena, signed(slots[slot + one]), data, start, end)
+                    )
+                )
+            ):
+                slot = (slot + four) & unsigned(len(slots) - 1)
+            if not slots[slot + two]:
+                if tail >= _LONG:
+                    middle = unsigned(used[_ARENA_BYTES])
+                    used[_ARENA_BYTES] = copy(arena, used[_ARENA_BYTES], data, start, end)
+                slots[slot], slots[slot + one], slots[slot + two] = head, middle, tail
+                slots[slot + three] = used[_KEYS] * numbering
+                used[_KEYS] += 1
+                used[_KEY_BYTES] += end - start
             if numbering:
-                values[key] = slots[slot + three]
+                values[base + i] = slots[slot + three]
             else:
-                slots[slot + three] += unsigned(values[key])
+                slots[slot + three] += unsigned(values[base + i])
     return len(starts)
 
 

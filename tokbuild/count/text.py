@@ -57,7 +57,7 @@ def store(_: Any, data: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
-    """`between(data, index, low, high)`: a mask with bit i set if low <= data[index + i] <= high."""
+    """`between(data, index, low, high)`: bit i is set if low <= data[index + i] <= high."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), WINDOW)
@@ -81,6 +81,18 @@ def lowest_bit(_: Any, mask: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.uint64), generate
+
+
+@intrinsic
+def pick(_: Any, condition: Any, first: Any, second: Any) -> Any:
+    """`pick(condition, first, second)` is `first if condition else second`, without a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
 
 
 @helper

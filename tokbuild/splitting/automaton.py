@@ -5,7 +5,7 @@ below an ACCEPT gives the match that a backtracking engine finds, without the ba
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,12 @@ from tokbuild.splitting.syntax import Look, Node
 
 # Kinds of character. Characters of one kind pass the same tests.
 UNSEEN, AT_EDGE = 0, 1
-# States. A search begins at START, or one character earlier at BEHIND if the pattern looks back.
-UNKNOWN, DEAD, START, BEHIND = 0, 1, 2, 3
+# A move is the place of the next state's row, times four, plus these flags.
+ENDS = 1  # a match ends before this character, unless a longer one follows
+BEGINS = 2  # a new search begins at this character; with ENDS, the last one's match is final
+UNKNOWN, STUCK = 0, 2  # moves that lead nowhere: not worked out yet, and having read too far
+# Rows. A text is entered at START, or in its middle one character early, at BEHIND.
+START, BEHIND = 1, 2
 
 MAX_CELLS = 1 << 25
 
@@ -29,8 +33,8 @@ class Tables(NamedTuple):
     """Cells are only ever filled in, so one thread may read them while another writes."""
 
     kinds: NDArray[np.uint32]  # [code point]
-    moves: NDArray[np.uint32]  # [state, kind]: 2 * the next state, + 1 if a match ends before it
-    states: list[State]
+    moves: NDArray[np.uint32]  # [row, kind]
+    states: list[State]  # [row]
 
 
 class Automaton:
@@ -45,8 +49,7 @@ class Automaton:
         self._literals: dict[int, set[str]] = {}
         for char in program.literals:
             self._literals.setdefault(page_of(char), set()).add(char)
-        self.tables = Tables(np.zeros(0x110000, np.uint32), np.zeros((16, 8), np.uint32), [])
-        self._forget()
+        self._restart(np.zeros(0x110000, np.uint32))
         for page in self._literals:
             self._meet(page)
 
@@ -56,23 +59,26 @@ class Automaton:
                 self._meet(page_of(char))
         return int(self.tables.kinds[ord(char)])
 
-    def learn(self, stale: Tables, state: int, code: int) -> tuple[Tables, int]:
-        """Fill in the move from a state on a code point. Returns the state's number from now on."""
+    def learn(self, stale: Tables, place: int, code: int) -> tuple[Tables, int]:
+        """Work out the move on `code` from the row at `place`. Returns that row's place now."""
         with self._lock:
             if self.tables.kinds[code] == UNSEEN:
                 self._meet(code // PAGE)
-            if len(self.tables.states) * self.tables.moves.shape[1] > MAX_CELLS:
-                self._forget()
-            if state > BEHIND and stale.states is not self.tables.states:
-                state = self._number(stale.states[state])
-            self._fill_row(state)
-            return self.tables, state
+            if len(self.tables.states) * self._width > MAX_CELLS:
+                self._restart(self.tables.kinds)
+            row = place // stale.moves.shape[1]
+            if row != BEHIND:
+                row = self._row_of(stale.states[row])
+            self._fill(row)
+            return self.tables, row * self._width
 
-    def _forget(self) -> None:
-        start = (AT_EDGE, (self.program.start,))
-        moves = np.zeros((16, self.tables.moves.shape[1]), np.uint32)
-        self.tables = self.tables._replace(moves=moves, states=[start] * (BEHIND + 1))
-        self._numbers: dict[State, int] = {}
+    def _restart(self, kinds: NDArray[np.uint32]) -> None:
+        """Forget all moves. Whoever still reads the old ones never sees a kind that they lack."""
+        start, self._width = (AT_EDGE, (self.program.start,)), self._kind_count * 5 // 4 + 16
+        moves = np.zeros((16, self._width), np.uint32)
+        self.tables = Tables(kinds.copy(), moves, [start] * (BEHIND + 1))
+        self._rows: dict[State, int] = {start: START}
+        self._known_beginnings: dict[tuple[int, int], list[int]] = {}
 
     def _meet(self, page: int) -> None:
         """Give every character of a page its kind."""
@@ -88,11 +94,8 @@ class Automaton:
             for char in group:
                 key = char if char in literals else sets
                 kinds[ord(char) % PAGE] = self._kind_of.get(key) or self._add_kind(key, sets)
-        rows, width = self.tables.moves.shape
-        if self._kind_count > width:
-            # Whoever still reads the narrow table must never see a kind that it lacks.
-            moves = np.pad(self.tables.moves, ((0, 0), (0, self._kind_count + 8 - width)))
-            self.tables = self.tables._replace(kinds=self.tables.kinds.copy(), moves=moves)
+        if self._kind_count > self._width:
+            self._restart(self.tables.kinds)
         self.tables.kinds[page * PAGE : (page + 1) * PAGE] = kinds
 
     def _add_kind(self, key: str | int, sets: int) -> int:
@@ -102,28 +105,49 @@ class Automaton:
             self._held[chars] |= (sets >> bit & 1) << kind
         return kind
 
-    def _number(self, state: State) -> int:
-        if state not in self._numbers:
+    def _row_of(self, state: State) -> int:
+        if state not in self._rows:
             _, moves, states = self.tables
             if len(states) == len(moves):
                 self.tables = self.tables._replace(moves=np.pad(moves, ((0, len(moves)), (0, 0))))
-            self._numbers[state] = len(states)
+            self._rows[state] = len(states)
             states.append(state)
-        return self._numbers[state]
+        return self._rows[state]
 
-    def _fill_row(self, state: int) -> None:
-        targets: dict[int, list[int]]
-        if state == BEHIND:
-            kinds = range(AT_EDGE + 1, self._kind_count)
-            targets, accepting = {kind: [self.program.start] for kind in kinds}, 0
+    def _move_to(self, kind: int, steps: Iterable[int]) -> int:
+        previous = kind if self.looks_behind else AT_EDGE
+        return self._row_of((previous, tuple(steps))) * self._width * 4
+
+    def _fill(self, row: int) -> None:
+        previous, steps = self.tables.states[row]
+        if row == BEHIND:
+            moves = [self._move_to(kind, steps) for kind in range(self._kind_count)]
+        elif steps == (self.program.start,):
+            moves = self._beginnings(previous)
         else:
-            targets, accepting = self._advance(*self.tables.states[state])
-        row = [2 * DEAD + int(bit) for bit in f"{accepting:0{self._kind_count}b}"[::-1]]
-        for kind, steps in targets.items():
-            target = self._number((kind if self.looks_behind else AT_EDGE, tuple(steps)))
-            row[kind] += 2 * (target - DEAD)
-        row[UNSEEN] = UNKNOWN
-        self.tables.moves[state, : len(row)] = row
+            # Where a match surely ends, the same move begins the next search.
+            targets, accepting = self._advance(previous, steps)
+            moves = [STUCK] * self._kind_count
+            if accepting:
+                beginnings = self._beginnings(previous)
+                for kind in _bits(accepting):
+                    moves[kind] = beginnings[kind] | ENDS
+            for kind, after in targets.items():
+                moves[kind] = self._move_to(kind, after) | moves[kind] & ENDS
+        moves[UNSEEN] = UNKNOWN
+        self.tables.moves[row, : len(moves)] = moves
+
+    def _beginnings(self, previous: int) -> list[int]:
+        """The first move of a search, for each kind. If nothing starts so, it begins again."""
+        key = (previous, self._kind_count)
+        if key not in self._known_beginnings:
+            start = (self.program.start,)
+            targets, _ = self._advance(previous, start)
+            self._known_beginnings[key] = [
+                self._move_to(kind, targets.get(kind, start)) | BEGINS
+                for kind in range(self._kind_count)
+            ]
+        return self._known_beginnings[key].copy()
 
     def _advance(self, previous: int, steps: tuple[int, ...]) -> tuple[dict[int, list[int]], int]:
         """For each kind of next character: the steps it leads to, and if a match ends before it.

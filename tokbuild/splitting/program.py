@@ -38,7 +38,7 @@ class Program:
         try:
             if can_be_empty(tree):
                 raise Unsupported("a pattern that can match nothing")
-            self.start = self._build(tree, ACCEPT)
+            self.start = self._add(None, self._build(tree, ACCEPT))  # no step leads back to it
         except RecursionError:
             raise Unsupported("groups nested this deep") from None
         self.successors: dict[str | CharSet, list[int]] = {}
