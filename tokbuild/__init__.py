@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import TokbuildError
 
 if TYPE_CHECKING:
@@ -29,4 +30,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tokbuild' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"tokbuild.{_HOMES[name]}"), name)
+    with rare_collections():
+        return getattr(importlib.import_module(f"tokbuild.{_HOMES[name]}"), name)

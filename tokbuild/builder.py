@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tokenizers import Tokenizer
 
 from tokbuild.bundle.lock import Lock
+from tokbuild.collector import rare_collections
 from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.learn.from_plan import learn_tokenizer
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Splitter = Callable[[str], Sequence[str]]
 
 
+@rare_collections()
 def train(
     recipe: Recipe | str | Path,
     *,
@@ -39,6 +41,7 @@ def train(
         return make(job, word_splitter, threads, cluster)[0].file.runtime()
 
 
+@rare_collections()
 def build(
     recipe: Recipe | str | Path,
     out: str | Path = "build",

@@ -1,6 +1,7 @@
 """A problem as data: where it is, what is wrong, and the way out."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -112,6 +113,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if _is_visible(char) else repr(char)[1:-1] for char in text)
+
+
+def inert_json(text: str) -> str:
+    """JSON text with the controls and line breaks that the encoder leaves raw escaped too."""
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
+from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, inert_json
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
 from tokbuild.schema.wrapper import Definition
@@ -168,8 +168,7 @@ def _key(name: str) -> str:
 
 
 def _toml(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    return inert_json(json.dumps(value, ensure_ascii=False))
 
 
 def _digest(text: str) -> str:

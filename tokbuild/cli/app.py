@@ -1,6 +1,8 @@
 """The `tokbuild` command: collects the commands, and turns failures into messages."""
 
+import atexit
 import functools
+import gc
 import importlib
 import io
 import os
@@ -16,6 +18,7 @@ from tokbuild import __version__, progress
 from tokbuild.cli import commands
 from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
+from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -73,4 +76,6 @@ def main() -> None:
     if sys.argv[1:2] not in (["adapt"], ["lexicon"]):
         # transformers would spend seconds importing torch, which its tokenizers never use.
         sys.modules["torch"] = None  # type: ignore[assignment]
-    app(prog_name="tokbuild")
+    atexit.register(gc.freeze)  # the last search for cycles would only delay the exit
+    with rare_collections():
+        app(prog_name="tokbuild")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tokbuild.diagnostics import Diagnostic, printable
+from tokbuild.diagnostics import Diagnostic, inert_json, printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Recipes = Annotated[list[Path], typer.Argument(metavar="RECIPE...", help="YAML recipes.")]
@@ -21,7 +21,7 @@ TokenizerName = Annotated[
 
 def print_json(result: Any) -> None:
     """Print data, dataclasses and paths to standard output."""
-    typer.echo(json.dumps(result, ensure_ascii=False, indent=2, default=_as_data))
+    typer.echo(inert_json(json.dumps(result, ensure_ascii=False, indent=2, default=_as_data)))
 
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:

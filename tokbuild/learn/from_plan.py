@@ -76,7 +76,7 @@ def _extend(
     old = [token for token in plan.file.added_tokens if token.content in old_ids]
     start = plan.file.replace(added_tokens=old, post_processor=None, padding=None)
     extended, notes = extend_tokenizer(start, words, options)
-    return after_existing(plan.file, extended.model, None), list(notes)
+    return after_existing(plan.file, extended.model), list(notes)
 
 
 def _typed_ids(plan: Plan, file: TokenizerFile) -> list[Diagnostic]:

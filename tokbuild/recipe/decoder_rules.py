@@ -9,7 +9,7 @@ from tokbuild.schema.component import Component
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-_TEXTS = ("aab cd é", "a", " ", "")
+_TEXTS = ("aab cdd é", "a", " ", "")
 
 
 def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:

@@ -12,7 +12,8 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 def drops_spaces(file: TokenizerFile) -> bool:
     """Whether the words reach the model with nothing that marks the spaces between them."""
-    return "".join(Spelling.of(file).readable(word) for word in file.words("a b")).count(" ") == 0
+    spelling = Spelling.of(file)
+    return not spelling.marker and " " not in spelling.readable("".join(file.words("a b")))
 
 
 def derive_decoder(file: TokenizerFile) -> Component:

@@ -40,7 +40,11 @@ class Job:
 
     @cached_property
     def plan(self) -> Plan:
-        return resolve(self.recipe, self._base_commit)
+        return resolve(self.recipe, self._base_commit, self._has_split_words)
+
+    def _has_split_words(self) -> bool:
+        records = (source for source in self.corpus if source.files and source.source.column)
+        return any(isinstance(doc, list) for source in records for doc in source.sample(1000))
 
     @cached_property
     def sources(self) -> dict[str, str]:

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.training import Trainer
+from tokbuild.recipe.vocabulary import AFFIXES
 from tokbuild.schema import models
 from tokbuild.schema.component import Trait
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _ALPHABET = ("initial_alphabet", "limit_alphabet", "character_coverage")
 _UNIGRAM_ONLY = ("max_piece_length", "shrinking_factor", "n_sub_iterations")
-_AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
 _UNUSED_BY = {
     "BPE": _UNIGRAM_ONLY,
     "WordPiece": (*_UNIGRAM_ONLY, "end_of_word_suffix"),
-    "Unigram": (*_AFFIXES, "min_frequency"),
-    "WordLevel": (*_UNIGRAM_ONLY, *_AFFIXES, *_ALPHABET),
+    "Unigram": (*AFFIXES, "min_frequency"),
+    "WordLevel": (*_UNIGRAM_ONLY, *AFFIXES, *_ALPHABET),
 }
 
 

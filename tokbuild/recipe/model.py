@@ -102,7 +102,7 @@ class Recipe(Strict):
 
             known = {fault.key for fault in faults}
             for fault, at_name in explain(error, cls, data, document.typed if document else None):
-                if fault.key not in known:
+                if known.isdisjoint((fault.key, fault.key[:-1])):
                     faults.append(document.locate(fault, at_name) if document else fault)
         if not faults:
             recipe._document, recipe._path = document, path

@@ -14,14 +14,14 @@ def around_learned(file: TokenizerFile, learned: AnyModel, specials_first: bool)
     return _taking(file, with_tokens(learned, before, after))
 
 
-def after_existing(file: TokenizerFile, model: AnyModel, unknown: str | None) -> TokenizerFile:
+def after_existing(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
     """Keep every id of `model`; added tokens that it lacks follow in the file's order."""
-    ids = ids_of(model)
-    if unknown is not None and unknown not in ids:
+    ids, unknown = ids_of(model), model.unk_token
+    if unknown not in ids and any(token.content == unknown for token in file.added_tokens):
         # The model must hold its unknown token, and so every token with a lower id.
         outside = [token.content for token in file.added_tokens if token.content not in ids]
         model = with_tokens(model, [], outside)
-    return _taking(file, model, unknown)
+    return _taking(file, model)
 
 
 def with_tokens(
@@ -34,8 +34,8 @@ def with_tokens(
     return model.replace(vocab={token: index for index, token in enumerate(tokens)})
 
 
-def _taking(file: TokenizerFile, model: AnyModel, unknown: str | None = None) -> TokenizerFile:
-    unknown = unknown or file.model.unk_token
+def _taking(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
+    unknown = file.model.unk_token
     if isinstance(model, Unigram) and unknown is not None:
         model = model.replace(unk_id=ids_of(model)[unknown])
     numbered = file.with_model(model)

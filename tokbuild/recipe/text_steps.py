@@ -1,5 +1,6 @@
 """A recipe's normalizer and pre-tokenizer as schema components, with derived defaults."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
@@ -30,19 +31,20 @@ def resolve_normalizer(written: list[steps.Normalizer] | None) -> Component | No
 
 
 def resolve_pre_tokenizer(
-    written: list[steps.PreTokenizer] | None, root: Path, lossless: bool
+    written: list[steps.PreTokenizer] | None, root: Path, is_exact: Callable[[], bool]
 ) -> Component | None:
+    """`is_exact` says whether text must come back with no space added or dropped."""
     resolved: list[Component] = []
     faults: list[Diagnostic] = []
     for index, step in enumerate(steps.flatten(written)):
         with collecting(faults, under=("pre_tokenizer", index)):
-            resolved.append(_resolve_step(step, resolved, root, lossless))
+            resolved.append(_resolve_step(step, resolved, root, is_exact))
     refuse(faults)
     return pre_tokenizers.Sequence.of(resolved)
 
 
 def _resolve_step(
-    step: Component, before: list[Component], root: Path, lossless: bool
+    step: Component, before: list[Component], root: Path, is_exact: Callable[[], bool]
 ) -> Component:
     if isinstance(step, Lexicon):
         return compile_lexicon(step, root)
@@ -58,5 +60,5 @@ def _resolve_step(
     if isinstance(step, pre_tokenizers.Metaspace) and not step.spells_out("prepend_scheme"):
         if any(Trait.REMOVES_SPACE in earlier.traits for earlier in before):
             return step.replace(prepend_scheme="always")
-        return step.replace(prepend_scheme="never" if lossless else "first")
+        return step.replace(prepend_scheme="never" if is_exact() else "first")
     return step

@@ -1,18 +1,13 @@
-"""A recipe's special and added tokens: which there are, their roles, and which cannot work."""
+"""A recipe's special and added tokens: which there are, and their roles."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tokbuild.diagnostics import Diagnostic, Key
-from tokbuild.recipe.decoding import decoded_form
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.sections import TokenEntry
-from tokbuild.schema import models
+from tokbuild.recipe.vocabulary import keeps_base_vocabulary
 from tokbuild.schema.added_tokens import AddedToken
-from tokbuild.schema.spelling import Spelling, unspell_bytes
-from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.schema.wrapper import ROLES, Role
+from tokbuild.schema.wrapper import ROLES, Definition, Role
 
 
 @dataclass(frozen=True)
@@ -65,57 +60,21 @@ def _names_unk(recipe: Recipe) -> bool:
     return recipe.model is not None and recipe.model.spells_out("unk_token")
 
 
-def token_faults(file: TokenizerFile, declared: list[Declared]) -> Iterator[Diagnostic]:
-    spelling, seen = Spelling.of(file), dict[str, str]()
+def over_base(
+    recipe: Recipe, base: Definition, declared: list[Declared], roles: dict[Role, str]
+) -> tuple[list[AddedToken], dict[Role, str]]:
+    """The base's added tokens and roles, with the recipe's laid over them."""
+    is_fresh = not keeps_base_vocabulary(recipe)
+    # A new vocabulary owes nothing to the old ids, so its special tokens can be replaced.
+    replaces_specials = is_fresh and bool(recipe.special_tokens.in_order())
+    tokens = {t.content: t for t in base.file.added_tokens if not (replaces_specials and t.special)}
+    roles = {role: text for role, text in base.wrapper.roles.items() if text in tokens} | roles
+    if is_fresh and "unk" not in roles and (unknown := base.file.model.unk_token):
+        roles["unk"] = unknown
+        tokens[unknown] = AddedToken(id=0, content=unknown, special=True)
     for item in declared:
-        token = item.token
-        form = decoded_form(file, token)
-        twin = seen.setdefault(form, token.content)
-        if twin != token.content:
-            message = f"`{token.content}` and `{twin}` are the same once normalized"
-            yield Diagnostic(message, "keep one of them", item.key)
-        elif fault := _matching_fault(token, form) or _spelling_fault(file, spelling, token, form):
-            yield Diagnostic(f"the token `{token.content}` {fault[0]}", fault[1], item.key)
-
-
-def _matching_fault(token: AddedToken, form: str) -> tuple[str, str] | None:
-    """Faults in how the token is found in text."""
-    if not form:
-        return "is empty" + " once normalized" * bool(token.content), "remove it"
-    if token.special and form != token.content:
-        return f"is changed by the normalizer, to `{form}`", "set `normalized: false`"
-    if token.special and re.fullmatch(r"[^\W_]+|\s+", form) and not token.single_word:
-        return (
-            "also occurs inside ordinary text, which would then be dropped on decoding",
-            f"write it as `<{form.strip() or 'name'}>`",
-        )
-    if (token.lstrip or token.rstrip) and form != form.strip():
-        return "has white space at an edge and also strips it", "drop `lstrip` and `rstrip`"
-    return None
-
-
-def _spelling_fault(
-    file: TokenizerFile, spelling: Spelling, token: AddedToken, form: str
-) -> tuple[str, str] | None:
-    """Faults in how the token is told from the model's own."""
-    text = token.content
-    if spelling.byte_fallback and re.fullmatch("<0x..>", text):
-        return "is the name of a byte", "remove it: `byte_fallback` adds the byte tokens itself"
-    if text == spelling.marker:
-        return "is the marker for a space", "remove it, or choose another marker"
-    has_prefix = spelling.prefix and form.startswith(spelling.prefix)
-    if has_prefix or (spelling.suffix and spelling.suffix in form):
-        return "holds the model's affix", "choose another spelling, or another affix"
-    if len(text) == 1 and (spelling.prefix or spelling.suffix) and token.single_word:
-        return "is also a letter of other words", "drop `single_word`"
-    if not spelling.byte_level:
-        return None
-    meant = unspell_bytes(text)
-    is_misread = meant != text.encode()
-    is_also_text = meant.decode(errors="ignore").encode() == meant
-    # Only BPE can be kept from ever making a token that is in its vocabulary.
-    can_be_made = len(text) == 1 or is_also_text or not isinstance(file.model, models.BPE)
-    if (is_misread and can_be_made) or (token.special and len(meant) == 1):
-        shown = Spelling(byte_level=True).readable(text)
-        return f"is also how ByteLevel spells `{shown}`", "choose another spelling"
-    return None
+        token, old = item.token, tokens.get(item.token.content)
+        if old and item.entry.model_fields_set == {"content"}:
+            token = old.replace(special=old.special or token.special)
+        tokens[token.content] = token
+    return list(tokens.values()), roles

@@ -20,18 +20,39 @@ _TABLES = {"vocab", "merges", "unk_id"}
 _NEVER_CHOSEN = -1000.0  # a Unigram score
 
 
-def resolve_model(recipe: Recipe, inherited: AnyModel | None, unknown: str | None) -> AnyModel:
-    """The options of the base, then of `model`, then of `trainer`. Keeps a base's vocabulary."""
-    written, keeps_vocabulary = recipe.model, keeps_base_vocabulary(recipe)
+def resolve_model(
+    recipe: Recipe, inherited: AnyModel | None, unknown: str | None, byte_level: bool
+) -> AnyModel:
+    """With the base's vocabulary, a ready-made one, or none if it is yet to be learned."""
+    written, is_kept = recipe.model, keeps_base_vocabulary(recipe)
+    model = _options(recipe, inherited)
+    if written and written.vocab is not None:
+        model = with_bytes(_ready_made(written, model, recipe.root), byte_level)
+    if is_kept and not (model.unk_token and recipe.special_tokens.unk):
+        return model  # GPT-2 has the role, but its model has no use for it
+    if isinstance(model, models.Unigram):
+        return _naming_unknown(model, unknown, getattr(written, "unk_id", None))
+    if unknown is None and not isinstance(model, models.BPE):
+        message = f"{model.type} fails on unseen text without an unknown token"
+        raise TokbuildError.of(message, "set `special_tokens.unk`, such as '[UNK]'", ("model",))
+    return model.replace(unk_token=unknown)
+
+
+def keeps_base_vocabulary(recipe: Recipe) -> bool:
+    has_own = recipe.trainer or (recipe.model and recipe.model.vocab is not None)
+    return bool(recipe.base and not has_own)
+
+
+def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
+    """The base's, then those under `model`, then the affixes under `trainer`."""
+    written, is_kept = recipe.model, keeps_base_vocabulary(recipe)
     kind = written.type if written else inherited.type if inherited else "BPE"
-    if inherited and inherited.type != kind and keeps_vocabulary:
+    fields: dict[str, Any] = {}
+    if inherited and inherited.type == kind:
+        fields = {name: value for name, value in inherited if is_kept or name not in _TABLES}
+    elif inherited and is_kept:
         message = f"the base's vocabulary is for {inherited.type}, not for {kind}"
-        raise TokbuildError.of(
-            message, "remove `model`, or add `trainer` to learn anew", ("model",)
-        )
-    fields: dict[str, Any] = dict(inherited) if inherited and inherited.type == kind else {}
-    if not keeps_vocabulary:
-        fields = {name: value for name, value in fields.items() if name not in _TABLES}
+        raise TokbuildError.of(message, "remove `model`, or add `trainer`", ("model",))
     spelled = written.model_dump(exclude_unset=True, exclude=_TABLES) if written else {}
     fields |= spelled
     for affix in AFFIXES:
@@ -42,26 +63,26 @@ def resolve_model(recipe: Recipe, inherited: AnyModel | None, unknown: str | Non
             fields[affix] = given
         if kind == "BPE" and fields.get(affix) == "":
             fields[affix] = None
-    if kind != "Unigram":
-        _set_unknown(fields, kind, unknown, keeps_vocabulary)
     return _CLASSES[kind].model_construct(**fields)
 
 
-def keeps_base_vocabulary(recipe: Recipe) -> bool:
-    has_own = recipe.trainer or (recipe.model and recipe.model.vocab is not None)
-    return bool(recipe.base and not has_own)
+def _naming_unknown(model: models.Unigram, unknown: str | None, typed_id: int | None) -> AnyModel:
+    """Unigram names its unknown token by id, so the token needs a place in the vocabulary."""
+    pieces = [piece for piece, _ in model.vocab]
+    if typed_id is not None and pieces:
+        if typed_id >= len(pieces) or unknown not in (None, pieces[typed_id]):
+            message = f"`unk_id` {typed_id} is not the id of the unknown token"
+            help = "remove it, and set `special_tokens.unk`"
+            raise TokbuildError.of(message, help, ("model", "unk_id"))
+        return model.replace(unk_id=typed_id)
+    if unknown is None:
+        return model
+    if unknown in pieces:
+        return model.replace(unk_id=pieces.index(unknown))
+    return model.replace(vocab=[*model.vocab, (unknown, 0.0)], unk_id=len(pieces))
 
 
-def _set_unknown(fields: dict[str, Any], kind: str, unknown: str | None, is_kept: bool) -> None:
-    if is_kept and not (unknown and fields.get("unk_token")):
-        return  # GPT-2 has the role, but its model has no use for it
-    if unknown is None and kind != "BPE":
-        message = f"{kind} fails on unseen text without an unknown token"
-        raise TokbuildError.of(message, "set `special_tokens.unk`, such as '[UNK]'", ("model",))
-    fields["unk_token"] = unknown
-
-
-def ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel:
+def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel:
     """`options` with the vocabulary and the merges that the recipe gives, inline or in files."""
     given, from_file, merges_file = written.vocab, None, None
     ids: dict[str, int]

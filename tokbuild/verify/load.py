@@ -127,7 +127,7 @@ class _LoadTest:
         self._compare(load_wrapper(self.folder, through_auto=True), _name(True))
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
-                self.as_written.encode_batch([*self.compared, tuple(self.compared[:2])])
+                self.as_written.encode_batch([*self.compared, (self.compared[0], "")])
         return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
 
     def save_and_reload(self) -> str:

@@ -88,9 +88,9 @@ def _print_result(result: "BuildResult") -> None:
         return
     print_diagnostics(report.notes)
     typer.echo(f"Built {place}: {report.vocab_size:,} tokens\n")
-    lines = [("ok", check.name, check.detail) for check in report.checks]
-    print_rows(lines, indent=2)
-    print_rows([("loss", loss) for loss in report.losses], indent=2)
+    print_rows([("ok", check.name, check.detail) for check in report.checks], indent=2)
+    for loss in report.losses:
+        typer.echo(f"  listed loss: {printable(loss)}")
     for rows in (figure_rows(report) if report.figures else [], source_rows(report)):
         if len(rows) > 1:
             typer.echo()

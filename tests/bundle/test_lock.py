@@ -1,0 +1,118 @@
+"""The lock says what moved, and an unchanged recipe is not built again."""
+
+import hashlib
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+import tokbuild
+from tests.projects import BYTE_LEVEL, TEXT
+
+SIZED = BYTE_LEVEL + "trainer: {vocab_size: 270}\n"
+
+
+@pytest.fixture
+def lock(project):
+    project.build(SIZED)
+    return project.recipe.with_suffix(".lock")
+
+
+def test_the_lock_is_toml_with_the_digest_of_the_output(project, lock):
+    facts = tomllib.loads(lock.read_text(encoding="utf-8"))
+    digest = hashlib.sha256((project.bundle / "tokenizer.json").read_bytes()).hexdigest()
+    assert (facts["format"], facts["output"]["tokenizer.json"]) == (1, f"sha256:{digest}")
+    assert list(facts["sources"]) == ["text.txt"]
+
+
+def test_a_comment_changes_nothing(project, lock):
+    before = lock.read_bytes()
+    assert project.build("# a remark\n" + SIZED, locked=True).up_to_date
+    assert not project.build(force=True).up_to_date
+    assert lock.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("body", "text", "words"),
+    [
+        (SIZED.replace("270", "271"), TEXT, "the recipe changed: `trainer.vocab_size` from 270 to"),
+        ("normalizer: NFC\n" + SIZED, TEXT, "the recipe changed: `normalizer.type` is new"),
+        (SIZED, TEXT + "one more line", "a source changed: `text.txt`"),
+    ],
+    ids=["size", "pipeline", "corpus"],
+)
+def test_locked_says_what_moved_and_writes_nothing(project, lock, body, text, words):
+    before = lock.read_bytes(), project.written()
+    with pytest.raises(tokbuild.TokbuildError, match=words):
+        project.build(body, text, locked=True)
+    assert (lock.read_bytes(), project.written()) == before
+    assert not project.build().up_to_date
+    assert lock.read_bytes() != before[0]
+
+
+def test_locked_notices_another_output(project, lock):
+    lock.write_bytes(lock.read_bytes().replace(b"sha256:", b"sha256:0"))
+    with pytest.raises(tokbuild.TokbuildError, match="the output changed"):
+        project.build(locked=True)
+
+
+def test_a_missing_lock_fails_locked_and_is_otherwise_written_again(project, lock):
+    before = lock.read_bytes()
+    lock.unlink()
+    with pytest.raises(tokbuild.TokbuildError, match="needs a lock"):
+        project.build(locked=True)
+    assert not lock.exists()
+    assert project.build().up_to_date
+    assert lock.read_bytes() == before
+
+
+def test_a_lock_checked_out_on_windows_holds(project, lock):
+    lock.write_bytes(saved := b"\xef\xbb\xbf" + lock.read_bytes().replace(b"\n", b"\r\n"))
+    assert project.build(locked=True).up_to_date
+    project.build()
+    assert lock.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("<<<<<<< HEAD\n", "damaged"), ("format = 2\n", "upgrade tokbuild")]
+)
+def test_an_unreadable_lock_is_replaced_only_on_request(project, lock, text, words):
+    before = lock.read_bytes()
+    lock.write_text(text)
+    with pytest.raises(tokbuild.TokbuildError, match=words):
+        project.build()
+    project.build(update=True)
+    assert lock.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "vocab.tsv"])
+def test_an_edited_or_missing_file_is_not_up_to_date(project, lock, name):
+    path = project.bundle / name
+    before = path.read_bytes()
+    for damage in (lambda: path.write_bytes(before + b" "), path.unlink):
+        damage()
+        assert not project.build().up_to_date
+        assert path.read_bytes() == before
+
+
+def test_what_the_lock_leaves_out_still_causes_a_build(project, lock):
+    assert not project.build("description: new\n" + SIZED).up_to_date
+    assert not project.build(SIZED + "special_tokens: {bos: <a>, eos: <b>}").up_to_date
+    assert not project.build(SIZED + "special_tokens: {eos: <b>, bos: <a>}").up_to_date
+
+
+def test_texts_from_python_are_always_built_and_touch_no_lock(project, lock):
+    before = lock.read_bytes()
+    other = project.build(corpus=["quite another text, with other words in it"])
+    assert (other.up_to_date, lock.read_bytes()) == (False, before)
+    assert not project.build().up_to_date
+
+
+@pytest.mark.parametrize("command", ["check", "build"])
+def test_quick_commands_load_no_heavy_library(project, lock, command):
+    run = [sys.executable, "-X", "importtime", "-m", "tokbuild", command, "mine.yaml"]
+    done = subprocess.run(run, cwd=project.folder, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
+    assert "pydantic" in loaded
+    assert not loaded & {"numba", "numpy", "pyarrow", "transformers"}
