@@ -1,5 +1,6 @@
 """What changed between two tokenizers, and whether models trained on the old one still work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
@@ -63,7 +64,7 @@ def diff_tokenizers(old: Definition, new: Definition, sample: Sample) -> Differe
     only_new = new.file.token_ids().keys() - old.file.token_ids().keys()
     components = changed_settings(old, new, only_new)
     stages = dict.fromkeys(change.setting.split(".")[0] for change in components if change.breaking)
-    reasons = [f"{stage} changed" for stage in stages]
+    reasons = [f"changes to {', '.join(stages)}"] if stages else []
     if tokens.removed:
         reasons.append(f"{counted(len(tokens.removed), 'token')} removed")
     if tokens.moved:
@@ -80,6 +81,12 @@ def diff_tokenizers(old: Definition, new: Definition, sample: Sample) -> Differe
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_difference(old: Sequence[object], new: Sequence[object]) -> int:
+    """The length of the beginning that both share."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
 
 
 def _changed_tokens(old: TokenizerFile, new: TokenizerFile) -> Tokens:
@@ -113,9 +120,8 @@ def _by_text(ids: dict[str, int], spelling: Spelling) -> dict[str, int]:
 def _reordered(old: AnyModel, new: AnyModel) -> str | None:
     """Why the new model would choose otherwise among the old tokens."""
     if isinstance(old, BPE) and isinstance(new, BPE):
-        pairs = enumerate(zip(old.merges, [*new.merges, None], strict=False), 1)
-        rank = next((rank for rank, (was, now) in pairs if was != now), None)
-        return f"the merges differ from number {rank:,} on" if rank else None
+        kept = first_difference(old.merges, new.merges)
+        return f"the merges differ from number {kept + 1:,} on" if kept < len(old.merges) else None
     if isinstance(old, Unigram) and isinstance(new, Unigram):
         scores = dict(new.vocab)
         rescored = sum(scores.get(piece, score) != score for piece, score in old.vocab)
@@ -144,12 +150,12 @@ def _effect(old: Meter, new: Meter, chosen: Sample) -> Effect:
 
 def _example(old: list[str], new: list[str]) -> Example:
     """The first difference, with a little on each side."""
-    pairs = enumerate(zip(old, new, strict=False))
-    first = next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
+    first = first_difference(old, new)
     start = max(0, first - _CONTEXT)
     old, new = (tokens[start : first + _LONGEST_EXAMPLE] for tokens in (old, new))
     # End both on the same text, if they have a boundary in common after the difference.
-    old_texts, new_texts = list(accumulate(old)), list(accumulate(new))
+    as_bytes = Spelling(byte_level=True).spell
+    old_texts, new_texts = (list(accumulate(map(as_bytes, tokens))) for tokens in (old, new))
     shared = [text for text in old_texts[first - start :] if text in new_texts][: _CONTEXT + 1]
     if shared:
         old, new = old[: old_texts.index(shared[-1]) + 1], new[: new_texts.index(shared[-1]) + 1]

@@ -1,13 +1,12 @@
 """A difference in words and small tables, for a terminal or for a pull request."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tokbuild.diagnostics import quoted
-from tokbuild.review.diff import Difference, Effect, Tokens, counted
+from tokbuild.review.diff import Difference, Effect, Tokens, counted, first_difference
 from tokbuild.review.settings import Change
 from tokbuild.review.summary import describe_step, in_a_row, shortened
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 Literally = Callable[[str], str]  # marks users' text, so that the medium shows it as it is
 
 _MOST_ROWS = 12
-_WIDTH = 100
+_WIDTH = 60  # of a cell
 _MEANINGS = {
     "identical": "The tokenizer is the same.",
     "additive": "Every old id is kept. Models trained on the old tokenizer only need rows for "
@@ -67,11 +66,10 @@ def _listing(text: str, header: list[str], rows: list[list[str]], total: int) ->
 
 def _change_row(change: Change) -> list[str]:
     old, new = _in_words(change.old), _in_words(change.new)
-    if max(len(old), len(new)) > _WIDTH // 2:  # a long pattern or template: show where it differs
-        same = len(os.path.commonprefix([old, new]))
-        if same > _WIDTH // 4:
-            old, new = (f"…{text[same - _WIDTH // 8 :]}" for text in (old, new))
-    return [shortened(text, _WIDTH // 2 + 10) for text in (change.setting, old, new)]
+    same = first_difference(old, new)
+    if same > _WIDTH * 2 // 3:  # a long pattern or template: show where it differs
+        old, new = (f"…{text[same - _WIDTH // 3 :]}" for text in (old, new))
+    return [shortened(text, _WIDTH) for text in (change.setting, old, new)]
 
 
 def _in_words(value: Any) -> str:

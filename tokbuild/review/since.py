@@ -1,5 +1,6 @@
 """The recipes that changed since a git revision, and what each change does to its tokenizer."""
 
+import hashlib
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from tokbuild import progress
-from tokbuild.bundle.lock import Lock, output_digests
+from tokbuild.bundle.lock import Lock
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
 from tokbuild.recipe.job import Job
@@ -124,6 +125,11 @@ def _old_tokenizer(snapshot: Snapshot, path: Path, new: Definition) -> Definitio
         with suppress(TokbuildError):
             at_hand.append(open_tokenizer(Path("build", recipe.name)))
         for found in at_hand:
-            if lock.facts and output_digests(found).items() <= lock.facts["output"].items():
+            if lock.facts and all(
+                str(lock.facts["output"].get(name)).endswith(
+                    hashlib.sha256(text.encode()).hexdigest()
+                )
+                for name, text in found.files().items()
+            ):
                 return found
         raise

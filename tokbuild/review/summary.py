@@ -1,5 +1,6 @@
 """A tokenizer at a glance."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from tokbuild.schema.wrapper import Definition
 from tokbuild.splitting.presets import PRESETS
 from tokbuild.splitting.scripts import scripts_in
 
+_LONGEST_VALUE = 400
 _STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 
 
@@ -74,7 +76,7 @@ def token_scripts(token: str, spelling: Spelling) -> set[str]:
 def describe_step(step: dict[str, Any]) -> str:
     """A step's type, and those of its options that are on: `Digits(individual_digits)`."""
     options = [
-        name if value is True else f"{name}={_describe_value(value)}"
+        name if value is True else f"{name}={_digested(_describe_value(value))}"
         for name, value in step.items()
         if name not in ("type", "special_tokens") and value is not None and value is not False
     ]
@@ -87,6 +89,13 @@ def in_a_row(tokens: Iterable[str]) -> str:
 
 def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def _digested(text: str) -> str:
+    """A table or a compiled lexicon is too long to read, but two of them must still differ."""
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return f"<{len(text):,} characters, {hashlib.sha256(text.encode()).hexdigest()[:8]}>"
 
 
 def _describe_value(value: Any) -> str:

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from tokbuild.review.summary import Summary
     from tokbuild.review.trace import Trace
 
-_MOST_LISTED = 12
 _WIDTH = 160
 
 
@@ -54,8 +53,8 @@ def _print_summary(summary: "Summary") -> None:
     entries = {
         "tokens": [f"{summary.vocab_size:,}"],
         **summary.pipeline,
-        "added tokens": _first(added),
-        "scripts": [", ".join(_first(scripts))] if scripts else [],
+        "added tokens": _first(added, 12),
+        "scripts": [", ".join(_first(scripts, 6))] if scripts else [],
         **{name: [str(value)] for name, value in summary.settings.items()},
         "losses": summary.losses,
     }
@@ -66,9 +65,9 @@ def _print_summary(summary: "Summary") -> None:
     )
 
 
-def _first(items: list[str]) -> list[str]:
-    rest = len(items) - _MOST_LISTED
-    return [*items[:_MOST_LISTED], f"and {rest:,} more"] if rest > 1 else items
+def _first(items: list[str], most: int) -> list[str]:
+    rest = len(items) - most
+    return [*items[:most], f"and {rest:,} more"] if rest > 1 else items
 
 
 def _print_trace(trace: "Trace") -> None:
