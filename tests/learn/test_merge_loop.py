@@ -3,10 +3,13 @@ from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tokbuild.learn import census
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.learn import census, layout
 from tokbuild.learn.layout import Sequences, lay_out
 from tokbuild.learn.merge_loop import learn_merges
 
@@ -61,6 +64,17 @@ def test_any_start_gives_the_textbook_merges(words, size, longest, min_count, th
 
 
 def test_the_layout_of_a_merged_word():
-    layout = layout_of([([0, 1, 1, 0], 1)])
-    learn_merges(layout, ["a", "b"], 4, lambda a, b: a + b if a[0] == "a" else None)
-    assert layout.cells[layout.cells != 0].tolist() == [4, -3, -3, 1]
+    laid = layout_of([([0, 1, 1, 0], 1)])
+    learn_merges(laid, ["a", "b"], 4, lambda a, b: a + b if a[0] == "a" else None)
+    assert laid.cells[laid.cells != 0].tolist() == [4, -3, -3, 1]
+
+
+@given(st.dictionaries(st.text(min_size=1), st.just(1)))
+def test_words_become_their_code_points(counts):
+    symbols, offsets, _ = Sequences.of(WordCounts.from_dict(counts))
+    assert ["".join(map(chr, symbols[i:j])) for i, j in pairwise(offsets)] == list(counts)
+
+
+def test_more_text_than_the_limit_is_refused():
+    with patch.object(layout, "MAX_CELLS", 1000), pytest.raises(TokbuildError, match="max_bytes"):
+        layout_of([([0] * 1000, 1)])

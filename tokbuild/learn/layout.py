@@ -13,6 +13,9 @@ GAP = 0  # a cell that no pair crosses: the end of a word, or an unknown charact
 BLOCK_BITS = 7  # 128 cells share a weight
 MAX_CELLS = 2**30
 
+# The bits of a UTF-8 byte that belong to the code point, by the byte's high half.
+_PAYLOAD = np.repeat([0x7F, 0x3F, 0x1F, 0x0F, 0x07], [8, 4, 2, 1, 1])
+
 
 class Sequences(NamedTuple):
     """Words as numbers: bytes, code points or token ids."""
@@ -26,10 +29,9 @@ class Sequences(NamedTuple):
         """The bytes of byte-level words, and the code points of any others."""
         if words.byte_level:
             return cls(words.data, words.offsets, words.counts)
-        code_points = np.frombuffer(bytearray(str(words.data.data, "utf-8"), "utf-32-le"), np.int32)
-        offsets = np.zeros_like(words.offsets)
-        _count_characters(words.data, words.offsets, offsets)
-        return cls(code_points, offsets, words.counts)
+        code_points, offsets = np.empty(len(words.data), np.int32), np.zeros_like(words.offsets)
+        _decode(words.data, words.offsets, code_points, offsets)
+        return cls(code_points[: offsets[-1]], offsets, words.counts)
 
 
 class Layout(NamedTuple):
@@ -53,20 +55,20 @@ def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
     if ids is None:
         same = np.append(np.arange(words.symbols.max(initial=0) + 1), -1)
         ids = np.tile(same.astype(np.int32), (4, 1))
-    weights = np.unique(words.counts)
+    weights = np.unique(words.counts, return_counts=True)[0]  # by sorting, which beats hashing
     groups = np.searchsorted(weights, words.counts)
     sizes = np.bincount(groups, np.diff(words.offsets) + 1).astype(np.int64)
     sizes[weights == 0] = 0
     # One block of gaps at either end lets the loop look past any word.
     blocks = np.concatenate(([1], -(-sizes >> BLOCK_BITS), [1]))
     ends = np.cumsum(blocks) << BLOCK_BITS
-    check_size(int(ends[-1]))
+    _check_size(int(ends[-1]))
     cells = np.zeros(ends[-1], np.int32)
     _place(words, ids, groups, ends, cells)
     return Layout(cells, np.repeat(np.pad(weights, 1), blocks), int(sizes @ weights))
 
 
-def check_size(symbols: int) -> None:
+def _check_size(symbols: int) -> None:
     if symbols > MAX_CELLS:
         raise TokbuildError.of(
             f"the distinct words hold {symbols:,} characters, and the limit is {MAX_CELLS:,}",
@@ -109,12 +111,18 @@ def _place(
 
 
 @tight_kernel
-def _count_characters(
-    data: NDArray[np.uint8], byte_offsets: NDArray[np.int64], offsets: NDArray[np.int64]
+def _decode(
+    data: NDArray[np.uint8],
+    byte_offsets: NDArray[np.int64],
+    code_points: NDArray[np.int32],
+    offsets: NDArray[np.int64],
 ) -> None:
-    """Offsets in characters: "aé", "b" at bytes [0, 3, 4] -> [0, 2, 3]."""
-    characters = 0
+    """Decode valid UTF-8 and move its offsets: "aé", "b" at bytes [0, 3, 4] -> [0, 2, 3]."""
+    count = point = 0
     for word in range(1, len(offsets)):
-        for index in range(byte_offsets[word - 1], byte_offsets[word]):
-            characters += data[np.uintp(index)] & 0xC0 != 0x80
-        offsets[word] = characters
+        for byte in data[byte_offsets[word - 1] : byte_offsets[word]]:
+            is_first = byte & 0xC0 != 0x80
+            count += is_first
+            point = (0 if is_first else point << 6) | byte & _PAYLOAD[byte >> 4]
+            code_points[np.uintp(count - 1)] = point
+        offsets[word] = count

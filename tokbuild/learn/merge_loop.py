@@ -33,27 +33,26 @@ def learn_merges(
     if reported >= size:
         return []
     ids = {token: number for number, token in enumerate(tokens)}
-    merges: dict[tuple[str, str], None] = {}
+    merges: list[tuple[str, str]] = []
     with progress.stage("Merging", size - reported, "tokens") as advance:
         pairs = _Pairs(layout, size, max(1, min_count), threads)
-        while len(tokens) < size and (key := pairs.best()):
-            left, right = tokens[(key >> 32) - 1], tokens[(key & 0xFFFFFFFF) - 1]
-            product = join(left, right)
+        while (number := len(tokens)) < size and (key := pairs.best or pairs.lower_floor()):
+            parts = tokens[(key >> 32) - 1], tokens[(key & 0xFFFFFFFF) - 1]
+            product = join(*parts)
             if product is None:
                 pairs.merge(GAP)
-                continue
-            merges[left, right] = None
-            if product in ids:
+            elif ids.setdefault(product, number) == number:
+                tokens.append(product)
+                merges.append(parts)
+                pairs.merge(number + 1)
+            else:
+                merges += [parts] * (parts not in merges)
                 pairs.merge_into_old(ids[product] + 1)
-                continue
-            ids[product] = len(tokens)
-            tokens.append(product)
-            pairs.merge(len(tokens))
-            if len(tokens) - reported == _REPORT_EVERY:
+            if number - reported == _REPORT_EVERY:
                 advance(_REPORT_EVERY)
-                reported = len(tokens)
+                reported = number
         advance(len(tokens) - reported)
-    return list(merges)
+    return merges
 
 
 class _Pairs:
@@ -71,19 +70,19 @@ class _Pairs:
         )
         # On prose, code and sequences, the last merge counts over twice this.
         self._floor = max(min_count, layout.total // (size * 200))
-        self._key = 0
+        self.best = 0  # the key of the commonest pair that is tracked, if any
         self._count_afresh()
         self._merge = _unchecked(kernels.merge_best, self._layout, self._index, self._scratch, GAP)
 
-    def best(self) -> int:
-        """The key of the commonest pair, or 0."""
-        while not self._key and self._floor > self._min_count:
+    def lower_floor(self) -> int:
+        """Look for rarer pairs until there is a best one, and return that."""
+        while not self.best and self._floor > self._min_count:
             self._floor = max(self._min_count, self._floor // 8)
             self._count_afresh()
-        return self._key
+        return self.best
 
     def merge(self, product: int) -> None:
-        self._key, size, has_room = self._merge(self._layout, self._index, self._scratch, product)
+        self.best, size, has_room = self._merge(self._layout, self._index, self._scratch, product)
         if not has_room:
             self._make_room(size)
 
@@ -120,7 +119,7 @@ class _Pairs:
         rank_all(pairs, heap)
         usage = np.array([(used, len(pairs), len(pairs), self._floor)], kernels.USAGE)
         self._index = kernels.Index(table, heap, places, usage)
-        self._key = int(heap[0]["key"])
+        self.best = int(heap[0]["key"])
         if len(self._scratch.made) < 2 * size:
             self._scratch = self._scratch._replace(made=np.empty(2 * size, kernels.MADE))
 
