@@ -96,7 +96,8 @@ def refuse(faults: Iterable[Diagnostic]) -> None:
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` most likely misspells: "normaliser" -> "normalizer"."""
     by_folded = {candidate.casefold(): candidate for candidate in valid}
-    close = difflib.get_close_matches(name[:100].casefold(), by_folded, n=1)
+    typed = unicodedata.normalize("NFKC", name[:100]).casefold()
+    close = difflib.get_close_matches(typed, by_folded, n=1)
     return by_folded[close[0]] if close else None
 
 

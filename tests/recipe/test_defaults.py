@@ -45,8 +45,10 @@ def test_one_unk_setting_feeds_vocabulary_model_and_config(project, model):
     assert project.written("tokenizer_config.json")["unk_token"] == "<unk>"
 
 
-def test_the_models_unk_token_declares_the_role(project):
-    assert tokens(project.train("model: {type: BPE, unk_token: <u>}"), "字") == ["<u>"]
+@pytest.mark.parametrize("model", ["BPE, unk_token: <u>", "Unigram, unk_id: 7"])
+def test_a_pasted_model_names_the_unknown_token(project, model):
+    tokenizer = project.train(f"model: {{type: {model}}}\nadded_tokens: {{content: <u>, id: 7}}")
+    assert tokenizer.encode("字").ids == [tokenizer.token_to_id("<u>")]
 
 
 @pytest.mark.parametrize("model", ["BPE", "Unigram"])

@@ -171,6 +171,10 @@ class Document:
         value = re.split(r"^\s*(?:- )?(?:\w+: )?\s*", line, maxsplit=1)[-1].strip()
         if "escape" in problem:
             help = "in double quotes a backslash is an escape; use single quotes"
+        elif any(
+            "\xa0" in near for near in self._lines[max(0, (place.line or 1) - 2) : place.line]
+        ):
+            help = "there is a no-break space here or on the line above; type a plain space"
         elif "\t" in line[: len(line) - len(line.lstrip())]:
             help = "indent with spaces, not tabs"
         elif value and not value[0].isalnum() and value[0] not in "'\"{":

@@ -80,10 +80,9 @@ def _wrong_value(detail: ErrorDetails, key: Key, shown: str) -> Diagnostic:
         return Diagnostic(detail["msg"], help, key)
     if kind in _EXPECTED:
         quote = f"to mean it as text, quote it: {single_quoted(shown)}"
+        give = f"give {_EXPECTED[kind]}" + ", without quotes" * shown.startswith(("'", '"'))
         message = f"`{name}` must be {_EXPECTED[kind]}, not {_kind_of(value)}"
-        return Diagnostic(
-            message, quote if kind == "string_type" else f"give {_EXPECTED[kind]}", key
-        )
+        return Diagnostic(message, quote if kind == "string_type" else give, key)
     if kind == "string_too_long" and context["max_length"] == 1:
         return Diagnostic(f"`{value}` in `{name}` is more than one character", _ONE_CHARACTER, key)
     if kind == "string_too_short":

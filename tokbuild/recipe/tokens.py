@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tokbuild.diagnostics import Diagnostic, Key
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.sections import TokenEntry
+from tokbuild.recipe.steps import Unigram
 from tokbuild.recipe.vocabulary import keeps_base_vocabulary
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.wrapper import ROLES, Definition, Role
@@ -25,7 +26,7 @@ def declare(recipe: Recipe, faults: list[Diagnostic]) -> tuple[list[Declared], d
     written = [(("special_tokens", *key), entry) for key, entry in section.in_order()]
     written += [(("added_tokens", index), entry) for index, entry in enumerate(recipe.added_tokens)]
     roles = {role: entry.content for role in ROLES if (entry := getattr(section, role))}
-    if unknown := getattr(recipe.model, "unk_token", None) if _names_unk(recipe) else None:
+    if unknown := _unknown_of_model(recipe, [entry for _, entry in written]):
         if roles.setdefault("unk", unknown) != unknown:
             message = (
                 f"`model.unk_token` is `{unknown}`, but `special_tokens.unk` is `{roles['unk']}`"
@@ -56,8 +57,16 @@ def declare(recipe: Recipe, faults: list[Diagnostic]) -> tuple[list[Declared], d
     return list(declared.values()), roles
 
 
-def _names_unk(recipe: Recipe) -> bool:
-    return recipe.model is not None and recipe.model.spells_out("unk_token")
+def _unknown_of_model(recipe: Recipe, entries: list[TokenEntry]) -> str | None:
+    """The unknown token as a model that was pasted from a file names it."""
+    model = recipe.model
+    if not isinstance(model, Unigram):
+        return model.unk_token if model and model.spells_out("unk_token") else None
+    if model.unk_id is None or model.vocab is not None or recipe.special_tokens.unk:
+        return None
+    texts = dict.fromkeys(entry.content for entry in entries)
+    by_id = dict(enumerate(texts)) | {e.id: e.content for e in entries if e.id is not None}
+    return by_id.get(model.unk_id)
 
 
 def over_base(

@@ -35,7 +35,10 @@ def resolve_model(
     if unknown is None and not isinstance(model, models.BPE):
         message = f"{model.type} fails on unseen text without an unknown token"
         raise TokbuildError.of(message, "set `special_tokens.unk`, such as '[UNK]'", ("model",))
-    return model.replace(unk_token=unknown)
+    is_declined = written and written.spells_out("unk_token") and not model.unk_token
+    return (
+        model if is_declined and isinstance(model, models.BPE) else model.replace(unk_token=unknown)
+    )
 
 
 def keeps_base_vocabulary(recipe: Recipe) -> bool:
