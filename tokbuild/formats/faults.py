@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from tokbuild.diagnostics import Diagnostic, Key, Location, Severity
+from tokbuild.diagnostics import Diagnostic, Key, Location, Severity, quoted
 from tokbuild.formats.vocabulary import Merges, Vocabulary
 from tokbuild.schema import post_processors as post
 from tokbuild.schema.component import Component, Trait
@@ -12,6 +12,8 @@ from tokbuild.schema.spelling import BYTE_CHARACTERS
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 Locate = Callable[[Key], Location | None]
+
+_NAMED = 12
 
 
 def model_faults(
@@ -101,6 +103,8 @@ def missing_bytes(file: TokenizerFile) -> list[int] | None:
 
 def spells_any_text(file: TokenizerFile) -> bool:
     model = file.model
+    if isinstance(model, Unigram):  # its byte fallback works only through the unknown token
+        return file.has(Trait.RESPELLS_BYTES) and missing_bytes(file) == []
     if not isinstance(model, BPE) or model.continuing_subword_prefix or model.end_of_word_suffix:
         return False
     return missing_bytes(file) == []
@@ -110,6 +114,12 @@ def holes(ids: Iterable[int]) -> list[range]:
     """The runs of ids that are missing below the highest: [0, 3] -> [range(1, 3)]."""
     used = sorted(set(ids))
     return [range(a + 1, b) for a, b in zip([-1, *used], used, strict=False) if b > a + 1]
+
+
+def some_of(tokens: list[str]) -> str:
+    """The first few tokens, and how many follow."""
+    rest = f" and {len(tokens) - _NAMED:,} more" if len(tokens) > _NAMED else ""
+    return ", ".join(quoted(token[:60]) for token in tokens[:_NAMED]) + rest
 
 
 def describe(ids: range) -> str:
@@ -150,7 +160,7 @@ def _merge_faults(model: BPE) -> Iterator[Diagnostic]:
 
 def _unk_faults(model: AnyModel, added: dict[str, int]) -> Iterator[Diagnostic]:
     if isinstance(model, Unigram):
-        if model.unk_id is None and not model.byte_fallback:
+        if model.unk_id is None:
             message = "the model has no unknown token, so an unknown character makes encoding fail"
             yield Diagnostic(message, "give one in `unk_id`", ("model", "unk_id"))
     elif (unk := model.unk_token) is not None and unk not in model.vocab:

@@ -25,25 +25,26 @@ def fetch(repo: str, revision: str | None) -> Path:
         raise TokbuildError.of(
             f"`{revision}` is not a branch, tag or commit", key=("base", "revision")
         )
-    if revision and _COMMIT.fullmatch(revision) and (folder := _cached(repo, revision, True)):
+    if revision and _COMMIT.fullmatch(revision) and (folder := _cached(repo, revision)):
         return folder
     try:
         return _download(repo, revision)
     except Unreachable:
-        if not (folder := _cached(repo, revision, False)):
+        if not (folder := _cached(repo, revision, [CONFIG])):
             raise
         progress.say(f"cannot fetch {repo} from the Hub; using the cached commit {folder.name[:7]}")
         return folder
 
 
-def _cached(repo: str, revision: str | None, whole: bool) -> Path | None:
-    """The cached snapshot; if `whole`, only when no file that matters may still be missing."""
+def _cached(repo: str, revision: str | None, needed: list[str] | None = None) -> Path | None:
+    """The cached snapshot, if it is settled for each `needed` file; by default, for all."""
     from huggingface_hub import try_to_load_from_cache
 
     def entry(name: str) -> object:  # a path; a marker for "the commit has none"; or None
         return try_to_load_from_cache(repo, name, revision=revision)
 
-    needed = names_to_read(lambda name: isinstance(entry(name), str)) if whole else [CONFIG]
+    if needed is None:
+        needed = names_to_read(lambda name: isinstance(entry(name), str))
     paths = [path for name in VOCABULARIES if isinstance(path := entry(name), str)]
     return Path(paths[0]).parent if paths and None not in map(entry, needed) else None
 
@@ -60,7 +61,7 @@ def _download(repo: str, revision: str | None) -> Path:
             # Asking for an absent file makes the cache remember that, for builds without network.
             for name in templates + names_to_read(listed.__contains__):
                 if hub.try_to_load_from_cache(repo, name, revision=info.sha) is None:
-                    with suppress(errors.RemoteEntryNotFoundError):
+                    with suppress(*(() if name in listed else (errors.EntryNotFoundError,))):
                         hub.hf_hub_download(repo, name, revision=info.sha)
     except errors.GatedRepoError as error:
         help = "accept its licence on the Hub and run `hf auth login`, or give a local folder"
@@ -82,7 +83,7 @@ def _download(repo: str, revision: str | None) -> Path:
             "check the network and HF_HUB_OFFLINE, or give a local folder",
             ("base",),
         ) from error
-    if not (folder := _cached(repo, info.sha, False)):
+    if not (folder := _cached(repo, info.sha, [])):
         raise TokbuildError.of(f"`{repo}` has no tokenizer files", "check the name", ("base",))
     return folder
 

@@ -1,12 +1,11 @@
 """Any tokenizer that exists, read so that it keeps its behaviour."""
 
-import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats import conversion, hub
 from tokbuild.formats.bare import bare_draft
@@ -95,6 +94,7 @@ class Source:
             raise TokbuildError(*located(faults[:_MAX_FAULTS], draft.locate), summary)
 
 
+@rare_collections()
 def read_tokenizer(
     source: str | Path,
     *,
@@ -108,8 +108,7 @@ def read_tokenizer(
     `pattern` (a regex) and `special_tokens` (in id order) complete a tiktoken file.
     """
     found = find_tokenizer(source, root, revision)
-    with _no_cycle_search():
-        draft = found.draft(pattern, special_tokens)
+    draft = found.draft(pattern, special_tokens)
     return Imported(found.definition(draft), found.revision, found.digests())
 
 
@@ -132,15 +131,3 @@ def find_tokenizer(source: str | Path, root: Path = Path(), revision: str | None
 def _adds_nothing(template: TemplateProcessing) -> bool:
     """transformers puts such a template where there was no post-processor."""
     return all(isinstance(piece, TextPiece) for piece in template.single + template.pair)
-
-
-@contextmanager
-def _no_cycle_search() -> Iterator[None]:
-    """Half a million merges are half a million containers, and none is part of a cycle."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -202,7 +202,11 @@ class _Upgrade:
         if key == ("model",) and isinstance(step.get("vocab"), list) and "merges" not in step:
             return "Unigram"
         fitting = (n for n, f in types.items() if f.required and f.required.keys() <= step.keys())
-        return next(fitting, None)
+        meant = next(fitting, None)
+        if meant == "BPE":
+            message = "`model` has no `type`, so with a bad merge it can load as WordLevel, unseen"
+            self.slips.append(self._finding(message, 'write `"type": "BPE"`', key, "note"))
+        return meant
 
     def _filled(self, given: dict[str, Any], fields: Fields, key: Key) -> dict[str, Any]:
         known = fields.required | fields.optional

@@ -1,0 +1,100 @@
+"""What an existing model makes of the corpus's words, and of its own tokens."""
+
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import library_errors
+from tokbuild.learn.layout import Sequences
+from tokbuild.learn.merges_applied import Cutter
+from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Unigram, falls_back_to_bytes, ids_of
+from tokbuild.schema.spelling import Spelling, spell_bytes
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_BATCH = 20_000
+
+
+def segment(model: AnyModel, words: WordCounts) -> Sequences:
+    """Each word as ids. What the model has no token for may be -1."""
+    if not isinstance(model, BPE):
+        return segment_texts(model, _spellings(words), words.counts)
+    cut = Cutter(model).cut_words(Sequences.of(words), words.byte_level).tokens
+    if not model.ignore_merges:
+        return cut
+    whole = np.array([model.vocab.get(word, -1) for word in _spellings(words)], np.int32)
+    lengths, is_whole = np.diff(cut.offsets), whole >= 0
+    is_kept = np.repeat(~is_whole, lengths)
+    is_kept[cut.offsets[:-1]] = True
+    cut.symbols[cut.offsets[:-1][is_whole]] = whole[is_whole]
+    offsets = np.concatenate(([0], np.cumsum(np.where(is_whole, 1, lengths))))
+    return Sequences(cut.symbols[is_kept], offsets, cut.counts)
+
+
+def segment_texts(model: AnyModel, texts: list[str], counts: NDArray[np.int64]) -> Sequences:
+    runtime, rows = TokenizerFile(model=model).plain_runtime(), list[list[int]]()
+    with library_errors("the base cannot encode the corpus", key=("base",)):
+        for start in range(0, len(texts), _BATCH):
+            rows += [each.ids for each in runtime.encode_batch_fast(texts[start : start + _BATCH])]
+    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+    return Sequences(np.fromiter(chain.from_iterable(rows), np.int32), offsets, counts)
+
+
+def uses(cut: Sequences, size: int) -> NDArray[np.int64]:
+    """How often each id occurs in the corpus."""
+    totals = np.zeros(size + 1, np.int64)  # the last takes the -1s
+    np.add.at(totals, cut.symbols, np.repeat(cut.counts, np.diff(cut.offsets)))
+    return totals[:size]
+
+
+def tokens_of(model: AnyModel) -> list[str]:
+    """The model's tokens in the order of their ids."""
+    if isinstance(model, Unigram):
+        return [piece for piece, _ in model.vocab]
+    return sorted(model.vocab, key=model.vocab.__getitem__)
+
+
+def not_text(file: TokenizerFile) -> set[str]:
+    """Tokens that the model never makes of their own characters: added, unknown and bytes."""
+    named = {token.content for token in file.added_tokens} | {file.model.unk_token or ""}
+    return named | {"", *(BYTE_TOKENS if falls_back_to_bytes(file.model) else ())}
+
+
+def unmerged(file: TokenizerFile, model: BPE) -> list[str]:
+    """The tokens that the merges do not make of their own characters."""
+    skipped = not_text(file)
+    tokens = [token for token in tokens_of(model) if token not in skipped]
+    lengths = np.diff(Cutter(model).cut_tokens(tokens).tokens.offsets)
+    return [tokens[index] for index in np.flatnonzero(lengths > 1)]
+
+
+def whole_words(file: TokenizerFile, tokens: list[str]) -> list[str]:
+    """Those tokens that the pipeline can hand to the model as one word."""
+    spelling, split = Spelling.of(file), file.words
+    texts = (
+        spelling.readable(token) if spelling.byte_level or token not in BYTE_TOKENS else token
+        for token in tokens
+    )
+    return [token for token, text in zip(tokens, texts, strict=True) if token in split(text)]
+
+
+def unreachable(file: TokenizerFile) -> list[str]:
+    """The tokens that no text is ever encoded to, found by encoding each one's own text."""
+    model = file.model
+    if isinstance(model, BPE):
+        lost = unmerged(file, model)
+        taken_whole = set(whole_words(file, lost) if model.ignore_merges else ())
+        return [token for token in lost if token not in taken_whole]
+    if not isinstance(model, Unigram):
+        return []  # the longest match always takes a whole token
+    skipped = not_text(file)
+    pieces = [piece for piece in ids_of(model) if piece not in skipped and len(piece) > 1]
+    cut = segment_texts(model, pieces, np.ones(len(pieces), np.int64))
+    return [pieces[index] for index in np.flatnonzero(np.diff(cut.offsets) > 1)]
+
+
+def _spellings(words: WordCounts) -> list[str]:
+    data = words.data.tobytes()
+    text = spell_bytes(data) if words.byte_level else data.decode()
+    return [text[start:end] for start, end in pairwise(Sequences.of(words).offsets.tolist())]

@@ -1,0 +1,106 @@
+"""`verify` for anyone's tokenizer: faults first, then health, then the load test."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tokbuild import progress
+from tokbuild.diagnostics import Diagnostic, collecting
+from tokbuild.formats.faults import located
+from tokbuild.formats.folder import MERGES, TOKENIZER, VOCABULARIES
+from tokbuild.formats.reading import Source
+from tokbuild.formats.upgrade import Draft
+from tokbuild.recipe.decoding import losses
+from tokbuild.schema.models import BPE
+from tokbuild.schema.wrapper import Definition
+from tokbuild.verify import faults
+from tokbuild.verify.checks import Check
+from tokbuild.verify.health import health
+from tokbuild.verify.load import load_test
+from tokbuild.verify.metrics import Figures, measure
+from tokbuild.verify.repair import repair
+
+# A tokenizer that fails any other check still works.
+_VITAL_CHECKS = ("schema", "same ids")
+
+
+@dataclass
+class Verdict:
+    """`definition` is set if the tokenizer loads; `mended` if a repair can be written."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    figures: Figures | None = None
+    definition: Definition | None = None
+    mended: Definition | None = None
+    changes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return all(found.severity != "error" for found in self.diagnostics)
+
+
+def judge_files(source: Source, documents: Sequence[str], will_repair: bool = False) -> Verdict:
+    verdict = Verdict()
+    found = verdict.diagnostics
+    with progress.stage("Verifying"), collecting(found):
+        marks = list(faults.byte_order_marks(source))
+        found += marks
+        if (draft := source.draft()) is None:
+            return judge(source.definition(None), documents)
+        refused = faults.refused_parts(draft)
+        found += faults.draft_faults(draft) + refused
+        if draft.unreadable or refused or not draft.file.model.vocab:
+            return verdict
+        mended = draft.file
+        if will_repair or not verdict.ok:
+            mended, changes = repair(draft.file)
+            verdict.changes = [_change(f) for f in marks + draft.slips + draft.guesses] + changes
+        if verdict.ok:
+            definition = source.definition(draft)
+            found += faults.unknown_roles(source, draft.file)
+            found += faults.overriding(source, draft.file, definition.file)
+            verdict = judge(definition, documents, verdict)
+        else:  # what would be left after a repair is worth knowing now
+            model = mended.model
+            if isinstance(model, BPE) and draft.file.model.unk_token is None:
+                model = model.replace(unk_token=None)
+            found += health(mended.replace(model=model))
+        found[:] = located(found, lambda key: draft.locate(key) if key else None)
+        if will_repair:
+            kept = {n: p for n, p in source.files.items() if n not in (*VOCABULARIES, MERGES)}
+            whole = replace(source, files={TOKENIZER: Path(TOKENIZER), **kept})
+            verdict.mended = whole.definition(Draft(mended, lambda key: None))
+    return verdict
+
+
+def judge(
+    definition: Definition, documents: Sequence[str], verdict: Verdict | None = None
+) -> Verdict:
+    """The health and the load test of a tokenizer that has no faults."""
+    verdict = verdict or Verdict()
+    verdict.definition = verdict.mended = definition
+    with collecting(verdict.diagnostics), tempfile.TemporaryDirectory() as folder:
+        verdict.diagnostics += health(definition.file)
+        for name, text in definition.files().items():
+            Path(folder, name).write_bytes(text.encode())
+        verdict.checks = load_test(Path(folder), documents)
+        for check in verdict.checks:
+            is_vital = check.name in _VITAL_CHECKS
+            verdict.diagnostics += [
+                f if is_vital else replace(f, severity="warning") for f in check.faults
+            ]
+        verdict.losses = losses(definition.file)
+        if documents and verdict.ok:
+            verdict.figures = measure(definition.file, documents)
+    return verdict
+
+
+def vital(checks: list[Check]) -> list[Check]:
+    return [check for check in checks if check.name in _VITAL_CHECKS]
+
+
+def _change(slip: Diagnostic) -> str:
+    return f"{slip.location}: {slip.help}"
