@@ -1,5 +1,6 @@
 """Tokens as the text that they stand for: `ĠÎµÎ¯Î½Î±Î¹` is " είναι"."""
 
+import codecs
 import re
 from dataclasses import dataclass
 from typing import Self
@@ -17,8 +18,7 @@ _MOVED = [byte for byte in range(256) if byte not in _SELF_SPELLED]
 BYTE_CHARACTERS = "".join(
     chr(0x100 + _MOVED.index(byte) if byte in _MOVED else byte) for byte in range(256)
 )
-_STAND_INS = frozenset(BYTE_CHARACTERS)
-_TO_LATIN_1 = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
+_BYTE_OF_CHARACTER = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
 _BYTE_OF_TOKEN = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
 _ESCAPED_BYTES = {0xDC00 + byte: BYTE_TOKENS[byte] for byte in range(0x80, 0x100)}
 
@@ -30,14 +30,18 @@ def spell_bytes(data: bytes) -> str:
 
 def unspell_bytes(token: str) -> bytes:
     """The reverse of `spell_bytes`. As in the decoder, any other token is its own text."""
-    if _STAND_INS.issuperset(token):
-        return token.translate(_TO_LATIN_1).encode("latin-1")
-    return token.encode()
+    try:
+        return codecs.charmap_encode(token, "strict", _BYTE_OF_CHARACTER)[0]
+    except UnicodeEncodeError:
+        return token.encode()
 
 
 def show_bytes(data: bytes) -> str:
     r"""Bytes as text, naming those that are only part of a character: b"a\xce" -> "a<0xCE>"."""
-    return data.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
 
 
 def space_marker(steps: list[Component]) -> str | None:
