@@ -48,6 +48,15 @@ def test_scripts_share_out_every_byte_and_token():
     assert (han.bytes, han.tokens) == (4, 4)
 
 
+def test_text_that_vanishes_is_counted():
+    lossy = char_bpe(pre_tokenizer=None)
+    lossy.model.unk_token = None
+    files = {"sound": file_of(byte_bpe()), "lossy": file_of(lossy)}
+    [comparison] = compare_tokenizers(files, {"text": ["is字字字"]}, curves=False)
+    assert [result.dropped_rate for result in comparison.results] == [0, 0.6]
+    assert "dropped" in comparison.table()[0]
+
+
 def test_a_table_for_each_corpus_and_no_words_where_there_are_none(cli, tmp_path):
     (tmp_path / "spaced.txt").write_text("\n".join(LINES), encoding="utf-8")
     (tmp_path / "han.txt").write_text("没有空格的文字\n", encoding="utf-8")

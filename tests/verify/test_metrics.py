@@ -28,6 +28,11 @@ def test_figures_worked_out_by_hand():
     )
 
 
+def test_an_unknown_token_typed_into_the_text_is_not_unknown():
+    figures = measure(file_of(char_bpe()), ["<unk>字"])
+    assert figures.unknown_rate == round(1 / figures.tokens, 6)
+
+
 def test_raw_bytes_are_counted_in_both_spellings():
     vocab = {"a": 0, "<0xC3>": 1, "<0xA9>": 2}
     falling_back = Tokenizer(models.BPE(vocab, [], byte_fallback=True))

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from itertools import chain
 
 from tokbuild import progress
+from tokbuild.formats.faults import spells_any_text
 from tokbuild.review.by_script import Run, figures_by_script, script_runs
 from tokbuild.review.curve import tokens_by_size
+from tokbuild.schema.models import BPE
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.metrics import Figures, Meter, ratio
+from tokbuild.verify.metrics import Figures, Meter, measure, ratio
 
+_NO_TOKEN = "\0dropped"
 _EXCERPT_LENGTH = 140
 _SMALLEST_SCRIPT = 0.01  # of a corpus's bytes; tables leave out rarer ones
 
@@ -23,6 +26,7 @@ class Result:
     model: str
     vocab_size: int
     figures: Figures
+    dropped_rate: float  # the share of the model's input that vanishes without any token
     megabytes_per_second: float
     scripts: dict[str, Figures]
     curve: list[tuple[int, float]]  # (vocabulary size, bytes per token); empty unless a BPE
@@ -44,7 +48,7 @@ class Comparison:
     def table(self) -> list[list[str]]:
         """A header, then a row for each tokenizer. The first column holds users' names."""
         rows = [_cells(result) for result in self.results]
-        columns = [name for name, cell in rows[0].items() if cell]
+        columns = [name for name in rows[0] if any(row[name] for row in rows)]
         return [columns, *([row[name] for name in columns] for row in rows)]
 
     def main_scripts(self) -> dict[str, float]:
@@ -69,12 +73,13 @@ def compare_tokenizers(
 ) -> list[Comparison]:
     meters = {name: Meter(file) for name, file in tokenizers.items()}
     comparisons = []
-    with progress.stage("measuring", len(meters) * len(corpora), "runs") as advance:
+    total = len(meters) * sum(len(text.encode()) for texts in corpora.values() for text in texts)
+    with progress.stage("Measuring", total) as advance:
         for corpus, documents in corpora.items():
             runs, excerpts, results = script_runs(documents), _excerpts(documents), []
             for name, meter in meters.items():
                 results.append(_measure(name, meter, documents, runs, excerpts, curves))
-                advance(1)
+                advance(results[-1].figures.bytes)
             comparisons.append(Comparison(corpus, excerpts, results))
     return comparisons
 
@@ -97,11 +102,23 @@ def _measure(
         model=meter.file.model.type,
         vocab_size=meter.runtime.get_vocab_size(),
         figures=figures,
+        dropped_rate=_dropped_rate(meter.file, documents),
         megabytes_per_second=ratio(figures.bytes / 1e6, seconds, 2),
         scripts=figures_by_script(meter, documents, runs, ids),
         curve=[(size, ratio(figures.bytes, tokens)) for size, tokens in curve],
         excerpts=[meter.readable(found) for found in meter.encode(excerpts)],
     )
+
+
+def _dropped_rate(file: TokenizerFile, documents: Sequence[str]) -> float:
+    """A BPE with no unknown token skips what it cannot spell, which passes for compression."""
+    model = file.model
+    if not isinstance(model, BPE) or model.unk_token is not None or spells_any_text(file):
+        return 0.0
+    # Without merges, each character is one token, and each one that is lacking an unknown one.
+    vocab = {_NO_TOKEN: len(model.vocab)} | model.vocab
+    marking = model.replace(vocab=vocab, merges=[], unk_token=_NO_TOKEN, fuse_unk=False)
+    return measure(file.with_model(marking), documents).unknown_rate
 
 
 def _excerpts(documents: Sequence[str]) -> list[str]:
@@ -123,6 +140,7 @@ def _cells(result: Result) -> dict[str, str]:
         "bytes/token": f"{figures.bytes_per_token:.2f}",
         "tokens/word": f"{figures.tokens_per_word:.2f}" if figures.words else "",
         "unknown": f"{figures.unknown_rate:.2%}",
+        "dropped": f"{result.dropped_rate:.2%}" if result.dropped_rate else "",
         "byte fallback": f"{figures.byte_fallback_rate:.2%}",
         "vocab use": f"{figures.vocabulary_use:.1%}",
         "Rényi": f"{figures.renyi_efficiency:.3f}",

@@ -108,7 +108,7 @@ def _kinds(node: Schema, root: Schema) -> Iterator[str]:
     elif "items" in node:
         yield "list of " + " or ".join(dict.fromkeys(_kinds(node["items"], root)))
     elif node["type"] != "null":
-        yield _TYPE_NAMES.get(node["type"], node["type"])
+        yield _TYPE_NAMES.get(node["type"]) or node["type"]
 
 
 def _target(reference: Schema, root: Schema) -> Any:

@@ -68,7 +68,10 @@ class Meter:
         counts = {self.runtime.id_to_token(id_): count for id_, count in by_id.items()}
         tokens, words = by_id.total(), count_words(documents)
         size = sum(len(text_of(document).encode()) for document in documents)
-        vocab_size = self.runtime.get_vocab_size()
+        vocab_size, unk = self.runtime.get_vocab_size(), self.file.model.unk_token
+        unknown = counts.get(unk, 0)
+        if unknown and unk in self.spelling.added:  # typed into the text, it loses nothing
+            unknown = max(0, unknown - sum(text_of(text).count(unk) for text in documents))
         return Figures(
             documents=len(documents),
             bytes=size,
@@ -76,7 +79,7 @@ class Meter:
             tokens=tokens,
             bytes_per_token=ratio(size, tokens),
             tokens_per_word=ratio(tokens, words) if words else None,
-            unknown_rate=ratio(counts.get(self.file.model.unk_token, 0), tokens, 6),
+            unknown_rate=ratio(unknown, tokens, 6),
             byte_fallback_rate=ratio(
                 sum(count for token, count in counts.items() if self._is_bytes(token)), tokens, 6
             ),

@@ -8,8 +8,6 @@ import typer
 from tokbuild.cli.output import AsJson, TokenizerName, print_json
 from tokbuild.diagnostics import printable, quoted
 
-_TOKEN_COLUMN = 24
-
 
 def vocab(
     tokenizer: TokenizerName,
@@ -23,8 +21,6 @@ def vocab(
     as_json: AsJson = False,
 ) -> None:
     """List the vocabulary as readable text: id, token, and how it was made."""
-    from rich.cells import cell_len
-
     from tokbuild.opening import open_tokenizer
     from tokbuild.review.vocabulary import find_tokens
 
@@ -37,12 +33,7 @@ def vocab(
         print_json([entry._asdict() for entry in entries])
     elif entries:
         # A fixed column, or the longest token would push every origin off the screen.
-        shown = ((id_, quoted(token), origin) for id_, token, origin in entries)
-        typer.echo(
-            "\n".join(
-                f"{id_:>6}  {token}{' ' * (_TOKEN_COLUMN - cell_len(token))}  {origin}"
-                for id_, token, origin in shown
-            )
-        )
+        lines = (f"{id_:>6}  {quoted(token):24}  {origin}" for id_, token, origin in entries)
+        typer.echo("\n".join(lines))
     else:
         typer.echo("No token matches.", err=True)
