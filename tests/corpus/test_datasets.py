@@ -8,6 +8,7 @@ import socket
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import datasets
@@ -16,8 +17,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tokbuild.corpus.block import Block
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.corpus.source import Source
+from tokbuild.corpus.streams import ShardHeads
 from tokbuild.diagnostics import TokbuildError
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -174,6 +177,14 @@ def test_max_bytes_downloads_only_some_shards(opened):
 
 def test_max_bytes_goes_on_to_further_shards_when_they_are_short(read):
     assert len(set(read(dataset="mock/wiki", config="el", max_bytes=13_200))) == 2200
+
+
+def test_max_bytes_returns_to_long_shards_when_others_are_short():
+    texts = [[f"{shard}{row:04}" for row in range(rows)] for shard, rows in enumerate([1, 900] * 2)]
+    shards = [SimpleNamespace(blocks=partial(iter, [Block.of(one)])) for one in texts]
+    for order in (shards, shards[::-1]):
+        sample = [one for block in ShardHeads(order, 8000).blocks() for one in block.documents()]
+        assert len(sample) == len(set(sample)) == 1600
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,15 @@ def test_a_csv_row_that_would_lose_text_is_refused(read, row, fault):
         read({"a.csv": f'id,text\n1,"two\nlines"\n{row}\n3,fine\n'})
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["id,type\n1,text\n2,x", ",type\r\r\n0,text\r\r\n1,x", "word\nthe\ntext\nx", "a,b\n1,x;text\n"],
+)
+def test_a_row_that_says_text_is_not_the_header(read, content):
+    with pytest.raises(TokbuildError, match="no column `text`"):
+        read({"a.csv": content})
+
+
 def test_a_short_row_is_fine_unless_it_is_half_of_one(read):
     assert read({"a.csv": "id,text,note\n1,a\n2,b,c\n3,d"}) == ["a", "b", "d"]
     with pytest.raises(TokbuildError, match="line break in quotes"):

@@ -119,6 +119,13 @@ def test_a_source_without_usable_text_is_named(count, tmp_path, content, fault):
     assert caught.value.diagnostics[0].key == ("corpus", 1)
 
 
+def test_a_wrong_column_shows_before_anything_is_counted(count, tmp_path):
+    (tmp_path / "b.csv").write_text("id,body\n1,text")
+    with pytest.raises(TokbuildError, match="no column"):
+        count({"files": "a.txt"}, {"files": "b.csv"})
+    assert not store.entries()
+
+
 def test_words_keep_their_boundaries_and_get_no_space(count, tmp_path):
     (tmp_path / "w.jsonl").write_text('{"words": ["Hel", "lo", " world"]}')
     steps, expected = {"pre_tokenizer": METASPACE}, {"Hel": 1, "lo": 1, "▁world": 1}

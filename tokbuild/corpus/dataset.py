@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from tokbuild.corpus.parts import Part
 
 _TIMEOUT_SECONDS = 30
+_LOGIN_HELP = "check the spelling; for a private or gated data set, run `hf auth login`"
+_SAVED_MARKS = ("state.json", "dataset_dict.json")
 
 
 def is_hub_id(name: str) -> bool:
@@ -31,20 +33,33 @@ class LocalDataset(LocalSource):
     def __init__(
         self, source: Source, label: str, key: Key, files: Sequence[File], folder: Path
     ) -> None:
-        super().__init__(source, label, key, files)
         self._folder = folder
+        self._is_saved = any((folder / name).is_file() for name in _SAVED_MARKS)
+        if self._is_saved:  # `Dataset.map` leaves its results beside the data
+            files = [file for file in files if not Path(file.path).match("cache-*.arrow")]
+        super().__init__(source, label, key, files)
 
     def _cut(self, size: int) -> list["Part"]:
         from tokbuild.corpus import streams
         from tokbuild.corpus.parts import cut_files
 
-        if any((self._folder / name).is_file() for name in ("state.json", "dataset_dict.json")):
-            # The library would map the files into memory, where they count as resident.
-            paths = streams.saved_files(self._folder, self.source, self.label)
-            files = [File.at(path, f"{self.label}/{Path(path).name}") for path in paths]
-            return cut_files(files, self.source, size)
-        stream = streams.load(str(self._folder), self.source, self.label)
-        return streams.shards(stream, self.source, self.label, sum(f.size for f in self.files))
+        if self._is_saved:
+            return cut_files(self._saved_files, self.source, size)
+        return streams.shards(self._stream, self.source, self.label, self._size)
+
+    @cached_property
+    def _saved_files(self) -> list[File]:
+        """The library would map them into memory, where they count as resident."""
+        from tokbuild.corpus import streams
+
+        paths = streams.saved_files(self._folder, self.source, self.label)
+        return [File.at(path, f"{self.label}/{Path(path).name}") for path in paths]
+
+    @cached_property
+    def _stream(self) -> Any:
+        from tokbuild.corpus import streams
+
+        return streams.load(str(self._folder), self.source, self.label)
 
     def _content(self) -> Any:
         return self.facts()
@@ -72,6 +87,9 @@ class HubDataset(OpenSource):
         max_bytes = self.source.max_bytes
         return [streams.ShardHeads(shards, max_bytes)] if max_bytes else shards
 
+    def _first_part(self) -> "Part":
+        return self.parts()[0]
+
     def _sample(self, max_bytes: int) -> list["Document"]:
         from tokbuild.corpus import streams
 
@@ -98,11 +116,13 @@ class HubDataset(OpenSource):
             message = f"`{repo}` has no revision `{revision}`"
             help = "give a branch, tag or commit"
             raise TokbuildError.of(message, help, (*self.key, "revision")) from error
-        except (errors.HfHubHTTPError, errors.HFValidationError) as error:
-            status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 404
-            message = f"`{repo}` is no folder, and the Hub gives no such data set (status {status})"
-            help = "check the spelling; for a private or gated data set, run `hf auth login`"
-            raise TokbuildError.of(message, help, (*self.key, "dataset")) from error
+        except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+            message = f"`{repo}` is no folder, and the Hub has no such data set"
+            raise TokbuildError.of(message, _LOGIN_HELP, (*self.key, "dataset")) from error
+        except errors.HfHubHTTPError as error:
+            status = error.response.status_code
+            message = f"`{repo}` is no folder, and the Hub refused it with status {status}"
+            raise Unreachable.of(message, _LOGIN_HELP, (*self.key, "dataset")) from error
         except Exception as error:  # each release of the client has its own transport errors
             message = (
                 f"`{repo}` is no folder, and the Hub cannot be reached ({type(error).__name__})"

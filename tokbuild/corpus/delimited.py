@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from tokbuild.corpus.block import BLOCK_BYTES, Block
-from tokbuild.corpus.columns import match_columns, no_such_column
+from tokbuild.corpus.columns import Column, match_columns, no_such_column
 from tokbuild.corpus.files import File
 from tokbuild.corpus.formats import format_of, open_text
 from tokbuild.corpus.source import Source
@@ -38,8 +38,8 @@ def _cells(lines: Iterator[str], file: File, source: Source) -> Iterator[str]:
     if not (found := _find_header(lines, file, source)):
         return
     header_line, dialect, header, indices = found
-    quoting = csv.QUOTE_MINIMAL if source.quoted else csv.QUOTE_NONE
-    rows = csv.reader(lines, **dialect, quoting=quoting, strict=True)
+    dialect["quoting"] = csv.QUOTE_MINIMAL if source.quoted else csv.QUOTE_NONE
+    rows = csv.reader(lines, **dialect, strict=True)
     width, last, lines_read = len(header), max(indices), 0
     above = width + 1  # the number of fields in the row above, if it is short
 
@@ -71,18 +71,40 @@ def _cells(lines: Iterator[str], file: File, source: Source) -> Iterator[str]:
 def _find_header(
     lines: Iterator[str], file: File, source: Source
 ) -> tuple[int, dict[str, Any], list[str], list[int]] | None:
-    """The first line that names the columns, below any title: number, dialect, cells, indices."""
+    """The line that names the columns, below any title: its number, dialect, cells and indices.
+
+    A row of data may say "text" too. It is told from a header by the equally wide rows above it.
+    """
     widest: list[str] = []
+    widths, after_gap = {0}, True
     for number, line in enumerate(islice(lines, _ROWS_ABOVE_HEADER), 1):
-        for delimiter in _DELIMITERS[format_of(file, source)]:
-            spaced = line.count(f"{delimiter} ") == line.count(delimiter) > 0  # id, text
-            dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": spaced}
-            cells = next(csv.reader([line], **dialect), [])
-            existing = [(cell,) for cell in cells]
-            if chosen := match_columns(source.column, existing):
+        readings = [_split(line, delimiter) for delimiter in _DELIMITERS[format_of(file, source)]]
+        for dialect, cells in readings:
+            existing: list[Column] = [(cell,) for cell in cells]
+            width = _width(cells)
+            is_new = width > max(widths) or (after_gap and (width == 1 or width not in widths))
+            if is_new and (chosen := match_columns(source.column, existing)):
                 return number, dialect, cells, [existing.index(column) for column in chosen]
-            if line.strip() and (not widest or len(widest) == 1 < len(cells)):
-                widest = cells
+        if after_gap := any(_width(cells) == 0 for _, cells in readings):
+            continue
+        cells = max((cells for _, cells in readings), key=_width)
+        widths.add(_width(cells))
+        if _width(widest) < min(2, _width(cells)):
+            widest = cells
     if not widest:
         return None
-    raise no_such_column(source.column, [(cell,) for cell in widest], file.name, file.location())
+    if match_columns(source.column, columns := [(cell,) for cell in widest]):
+        message = f"cannot tell the header of `{file.name}` from the lines above it"
+        raise TokbuildError.of(message, "remove those lines", location=file.location(1))
+    raise no_such_column(source.column, columns, file.name, file.location())
+
+
+def _split(line: str, delimiter: str) -> tuple[dict[str, Any], list[str]]:
+    spaced = line.count(f"{delimiter} ") == line.count(delimiter) > 0  # id, text
+    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": spaced}
+    return dialect, next(csv.reader([line], **dialect), [])
+
+
+def _width(cells: list[str]) -> int:
+    """Without the empty cells with which a spreadsheet pads a row."""
+    return max((index for index, cell in enumerate(cells, 1) if cell.strip()), default=0)

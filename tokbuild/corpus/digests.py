@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +18,9 @@ from tokbuild.storage import disk_errors
 _SEGMENT = 32 << 20  # hashed apart, so that threads can share one file
 _READ = 512 << 10
 _CLOCK_TICK = 2 * 10**9  # the coarsest file system cannot tell two edits this close apart
+_OPENING = 64 << 10  # opening a file takes as long as hashing this many bytes
 _WORTH_REMEMBERING = 1 << 20
+_WORTH_A_BAR = 100 << 20
 
 
 def digest_files(files: Sequence[File], key: str) -> list[str]:
@@ -26,15 +28,19 @@ def digest_files(files: Sequence[File], key: str) -> list[str]:
     remembered = store.load("digests", key)
     known = remembered[0] if remembered else {}
     stamps = [f"{file.path} {file.size} {file.stamp}" for file in files]
-    unknown = [file for file, stamp in zip(files, stamps, strict=True) if stamp not in known]
+    unknown = {stamp: file for file, stamp in zip(files, stamps, strict=True) if stamp not in known}
+    effort = sum(file.size + _OPENING for file in unknown.values())
     settled_before = time.time_ns() - _CLOCK_TICK
-    fresh = iter(_read_digests(unknown))
-    digests = [known.get(stamp) or next(fresh) for stamp in stamps]
-    if sum(file.size + 4096 for file in unknown) > _WORTH_REMEMBERING:
-        rows = zip(files, stamps, digests, strict=True)
-        settled = {stamp: digest for file, stamp, digest in rows if file.stamp[1] < settled_before}
+    stage = progress.stage if effort > _WORTH_A_BAR else progress.Listener().stage
+    with stage("Digesting", sum(file.size for file in unknown.values()), "bytes") as advance:
+        for stamp, digest in zip(unknown, _read_digests(list(unknown.values())), strict=True):
+            known[stamp] = digest
+            advance(unknown[stamp].size)
+    if effort > _WORTH_REMEMBERING:
+        rows = zip(files, stamps, strict=True)
+        settled = {stamp: known[stamp] for file, stamp in rows if file.stamp[1] < settled_before}
         store.save("digests", key, settled)
-    return digests
+    return [known[stamp] for stamp in stamps]
 
 
 def check_unchanged(files: Sequence[File]) -> None:
@@ -47,28 +53,19 @@ def check_unchanged(files: Sequence[File]) -> None:
         raise TokbuildError.of(message, "build again once it is complete")
 
 
-def _read_digests(files: Sequence[File]) -> list[str]:
-    large = [file for file in files if file.size > _READ]
-    if not large:
-        return [_segment(file, 0).hex() for file in files]
+def _read_digests(files: Sequence[File]) -> Iterator[str]:
+    """Threads take the large files. With small ones they would only fight for the interpreter."""
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
         jobs = {
             file: [pool.submit(_segment, file, start) for start in range(0, file.size, _SEGMENT)]
-            for file in large
+            for file in files
+            if file.size > _READ
         }
-        digests = []
-        with progress.stage("Digesting", sum(file.size for file in files)) as advance:
-            for file in files:
-                segments = []
-                for job in jobs.get(file, []):
-                    advance(min(_SEGMENT, file.size - _SEGMENT * len(segments)))
-                    segments.append(job.result())
-                if not segments:
-                    advance(file.size)
-                joined = b"".join(segments) or _segment(file, 0)
-                digests.append(xxhash.xxh3_128_hexdigest(joined) if segments[1:] else joined.hex())
-        return digests
+        for file in files:
+            segments = [job.result() for job in jobs.get(file, [])] or [_segment(file, 0)]
+            joined = b"".join(segments)
+            yield xxhash.xxh3_128_hexdigest(joined) if segments[1:] else joined.hex()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -41,8 +41,17 @@ class OpenSource(ABC):
     @abstractmethod
     def _sample(self, max_bytes: int) -> list["Document"]: ...
 
+    def _first_part(self) -> "Part | None":
+        return None
+
     def _content(self) -> Any:
         return self.facts()
+
+    def probe(self) -> None:
+        """Read its first block, so that a wrong column or split shows before other work."""
+        with self.reading():
+            if part := self._first_part():
+                next(part.blocks(), None)
 
     @cached_property
     def content_key(self) -> str | None:
@@ -88,6 +97,7 @@ class LocalSource(OpenSource):
     def __init__(self, source: Source, label: str, key: Key, files: Sequence[File]) -> None:
         super().__init__(source, label, key)
         self.files = files
+        self._size = sum(file.size for file in files)
 
     def facts(self) -> dict[str, Any]:
         named = [
@@ -101,7 +111,7 @@ class LocalSource(OpenSource):
     def parts(self) -> list["Part"]:
         from tokbuild.corpus.thinning import thin
 
-        size = sum(file.size for file in self.files)
+        size = self._size
         if self.source.max_bytes:
             return thin(self._cut, size, self.source.max_bytes)
         return self._cut(min(max(size >> 8, 4 << 20), 256 << 20))
@@ -109,7 +119,10 @@ class LocalSource(OpenSource):
     def _sample(self, max_bytes: int) -> list["Document"]:
         from tokbuild.corpus.thinning import sample_parts
 
-        return sample_parts(self._cut, sum(file.size for file in self.files), max_bytes)
+        return sample_parts(self._cut, self._size, max_bytes)
+
+    def _first_part(self) -> "Part":
+        return self._cut(self._size)[0]
 
     def _cut(self, size: int) -> list["Part"]:
         from tokbuild.corpus.parts import cut_files

@@ -32,7 +32,7 @@ def open_corpus(
     for index, source in enumerate(sources):
         with collecting(faults, (key, index)):
             if source.dataset:
-                opened.append(_open_dataset(source, source.dataset, root, (key, index), pins))
+                opened.append(_open_dataset(source, root, (key, index), pins, ignore))
             else:
                 opened.append(_open_files(source, root, (key, index), ignore))
     refuse(faults)
@@ -89,8 +89,9 @@ def _check_options(source: Source, files: Sequence[File]) -> None:
 
 
 def _open_dataset(
-    source: Source, name: str, root: Path, key: Key, pins: Mapping[str, str]
+    source: Source, root: Path, key: Key, pins: Mapping[str, str], ignore: Collection[Path]
 ) -> OpenSource:
+    name = str(source.dataset)
     path = root / os.path.expanduser(name)
     if os.path.isdir(path):
         if source.revision:
@@ -98,7 +99,7 @@ def _open_dataset(
             raise TokbuildError.of(message, "remove `revision`", ("revision",))
         faults: list[Diagnostic] = []
         with collecting(faults, ("dataset",)):
-            files = find_files(name, root)
+            files = find_files(name, root, ignore)
             return LocalDataset(source, portable_name(name, root), key, files, path.resolve())
         raise TokbuildError(*faults)
     if os.path.exists(path):

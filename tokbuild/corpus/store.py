@@ -80,6 +80,11 @@ def load(kind: str, key: str) -> tuple[Any, memoryview] | None:
     return entry
 
 
+def has(kind: str, key: str | None) -> bool:
+    """Whether `load` is likely to succeed."""
+    return os.path.exists(folder() / f"{key}.{kind}")
+
+
 def _read(path: Path) -> tuple[Any, memoryview] | None:
     try:
         with path.open("rb") as file:

@@ -1,6 +1,6 @@
 """Reading through the `datasets` library, shard by shard, as Arrow batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,30 +45,19 @@ class ShardHeads:
     size: int = 0
 
     def blocks(self) -> Iterator[Block]:
-        left = self.max_bytes
-        waiting = (shard.blocks() for shard in _shuffled(self.shards))
-        unfinished: list[Iterator[Block]] = []
-        for turn, blocks in enumerate(waiting):
-            turns_left = min(_SHARDS_FOR_TRAINING, len(self.shards)) - turn
-            if turns_left <= 0 and unfinished:
-                break
-            quota = left // max(1, turns_left)
-            for block in blocks:
-                fitting = _fitting(block, quota)
-                yield block.keep(fitting)
-                taken = int(block.lengths()[fitting].sum())
-                left, quota = left - taken, quota - taken
-                if not fitting.all():
-                    unfinished.append(_resumed(block.keep(~fitting), blocks))
-                    break
-        # Short shards leave room, which the long ones fill.
-        for blocks in unfinished:
-            for block in blocks:
-                fitting = _fitting(block, left)
-                yield block.keep(fitting)
-                left -= int(block.lengths()[fitting].sum())
-                if not fitting.all():
-                    break
+        shards, left = _shuffled(self.shards), self.max_bytes
+        unfinished: list[tuple[Part, int]] = []
+        for turn, shard in enumerate(shards):
+            quota = left // max(1, min(_SHARDS_FOR_TRAINING, len(shards)) - turn)
+            taken, has_more = yield from _stretch(shard, 0, quota)
+            left -= taken
+            if has_more:
+                unfinished.append((shard, taken))
+                if turn + 1 >= _SHARDS_FOR_TRAINING:
+                    return
+        for shard, start in unfinished:  # short shards have left room for more of the long ones
+            if left > self.max_bytes // 100:
+                left -= (yield from _stretch(shard, start, left))[0]
 
 
 def load(path: str, source: Source, label: str, commit: str | None = None) -> Any:
@@ -118,10 +107,15 @@ def _shuffled(parts: Sequence[Part]) -> list[Part]:
     return [parts[index] for index in order]
 
 
-def _fitting(block: Block, size: int) -> Any:
-    return np.cumsum(block.lengths()) <= size
-
-
-def _resumed(first: Block, rest: Iterator[Block]) -> Iterator[Block]:
-    yield first
-    yield from rest
+def _stretch(shard: Part, start: int, size: int) -> Generator[Block, None, tuple[int, bool]]:
+    """Up to `size` bytes of text from `start`. Returns their number, and whether more follow."""
+    position = taken = 0
+    for block in shard.blocks():
+        lengths = block.lengths()
+        ends = position + np.cumsum(lengths)
+        wanted = (ends > start) & (ends <= start + size)
+        yield block if wanted.all() else block.keep(wanted)
+        position, taken = position + int(lengths.sum()), taken + int(lengths[wanted].sum())
+        if position > start + size:
+            return taken, True
+    return taken, False

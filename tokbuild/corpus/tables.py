@@ -23,7 +23,7 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 def columns_of(fields: Any, above: Column = ()) -> list[Column]:
     """The leaves of a schema."""
-    found = []
+    found: list[Column] = []
     for field in fields:
         kind = field.type.value_type if isinstance(field.type, _LISTS) else field.type
         path = (*above, field.name)
@@ -93,7 +93,13 @@ def read_arrow(span: Span, source: Source) -> Iterator[Block]:
         else:
             stream.seek(0)
             batches = pa.ipc.open_stream(stream)
-        yield from read_tables(batches, source, span.file.name)
+        yield from read_tables(map(_validated, batches), source, span.file.name)
+
+
+def _validated(batch: Any) -> Any:
+    """Arrow takes a file's offsets on trust, and damaged ones would crash it or the kernel."""
+    batch.validate(full=True)
+    return batch
 
 
 @contextmanager
@@ -147,15 +153,11 @@ def _block(array: Any, keys: Sequence[str], skip_missing: bool) -> Block | None:
 def _offsets(array: Any) -> Any:
     if not len(array):
         return np.zeros(1, np.int64)
-    array.validate()
     large = array.type.id in _LARGE_TYPES
     stored = np.frombuffer(
         array.buffers()[1], np.int64 if large else np.int32, array.offset + len(array) + 1
     )
-    offsets = stored[array.offset :].astype(np.int64)
-    if (offsets[1:] < offsets[:-1]).any():  # the kernel trusts them, and Arrow checks only the ends
-        raise ValueError("its string offsets are damaged")
-    return offsets
+    return stored[array.offset :].astype(np.int64)
 
 
 _TEXT_TYPES = {kind.id for kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}

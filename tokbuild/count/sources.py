@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokbuild import progress
+from tokbuild.corpus import store
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.digests import check_unchanged
 from tokbuild.corpus.iterables import IterableSource
@@ -70,9 +71,17 @@ def count_corpus(
             from tokbuild.count.cluster import connect
 
             workers = stack.enter_context(connect(cluster, threads))
-        for source in sources:
+        keys = [None if word_splitter else counts_key(source, pipeline) for source in sources]
+        uncounted = [
+            one for one, key in zip(sources, keys, strict=True) if not store.has("counts", key)
+        ]
+        for source in uncounted[1:]:
+            source.probe()
+        if workers:
+            workers.check_files([file for source in sources for file in source.files])
+        for source, key in zip(sources, keys, strict=True):
             with source.reading():
-                tally = _count_source(source, pipeline, threads, workers, word_splitter)
+                tally = _count_source(source, key, pipeline, threads, workers, word_splitter)
             sizes.append(tally.text_bytes)
             _gather(by_weight.setdefault(source.weight, []), tally.words)
     del tally
@@ -95,12 +104,12 @@ def _gather(parts: list[WordCounts], words: WordCounts) -> None:
 
 def _count_source(
     source: OpenSource,
+    key: str | None,
     pipeline: TokenizerFile,
     threads: int,
     workers: "Cluster | None",
     word_splitter: WordSplitter | None,
 ) -> Tally:
-    key = None if word_splitter else counts_key(source, pipeline)
     tally, all_parts = (load_counts(key) if key else None) or (None, 0)
     if tally and tally.parts == all_parts:
         progress.say(f"Using the cached counts of {source.label}")
@@ -118,8 +127,6 @@ def _count_source(
         )
     else:
         tally = None
-    if workers:
-        workers.check_files(source.files)
     done = tally.parts if tally else 0
     with progress.stage(f"Counting {source.label}", size_for_progress(parts[done:])) as advance:
         while tally is None or tally.parts < len(parts):
