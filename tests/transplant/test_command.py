@@ -85,6 +85,13 @@ def test_the_tokenizer_takes_the_models_length_and_inputs(cli, folders, tmp_path
     }
 
 
+def test_a_bert_style_tokenizer_learns_which_tokens_end_a_barts_text(cli, folders, tmp_path):
+    result = cli(*folders(model_for("bart"), tokenizer_for("bart"), tokenizer_for("bert")))
+    assert "warning: the model was trained on" in result.stderr  # pairs only
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert (tokenizer.bos_token, tokenizer.eos_token) == ("[CLS]", "[SEP]")
+
+
 def test_weights_that_the_class_does_not_use_are_kept(cli, folders, tmp_path):
     old = tokenizer_for("bert")
     new, order = tiny.shuffled(old)

@@ -188,6 +188,32 @@ def test_a_decoder_may_gain_a_begin_token_but_an_end_token_is_pointed_out(recwar
         adapt(model_for("gpt2"), tokenizer_for("gpt2"), trained("bytes", BART, ("$A </s>",)))
 
 
+def test_losing_a_chat_template_is_pointed_out():
+    old = trained(*tiny.STYLES["llama"])
+    old.add_special_tokens({"additional_special_tokens": ["<|turn|>"]})
+    old.chat_template = "{% for m in messages %}<|turn|>{{ m.content }}{% endfor %}"
+    with pytest.warns(UserWarning, match=r"lacks its tokens .<\|turn"):
+        adapt(model_for("llama", old), old, tokenizer_for("llama"))
+
+
+def test_an_old_tokenizer_that_contradicts_the_config_is_pointed_out():
+    new = trained(*tiny.STYLES["llama"], size=10)
+    model = model_for("llama", eos_token_id=len(tokenizer_for("llama")) - 1)
+    with pytest.warns(UserWarning, match="check that the model was trained with it"):
+        assert adapt(model, tokenizer_for("llama"), new).config.eos_token_id == new.eos_token_id
+
+
+def test_the_end_token_is_the_one_that_the_config_names():
+    old = tiny.wordpiece(["a"], BERT | {"eos": "[EOS]"}, tiny.BERT_TEMPLATE)
+    ends = dict.fromkeys(["eos", "forced_eos", "decoder_start"], old.sep_token_id)
+    original = model_for("bart", old, **{f"{name}_token_id": i for name, i in ends.items()})
+    roles = {"eos": "[EOS]", "cls": "[CLS]", "pad": "[PAD]", "unk": "[UNK]"}
+    new = tiny.wordpiece(["a"], roles, ("[CLS] $A [EOS]", "[CLS] $A [EOS] $B [EOS]"))
+    moved = adapt(copy.deepcopy(original), old, new)
+    assert moved.config.decoder_start_token_id == new.eos_token_id
+    assert torch.equal(rows(moved)[new.eos_token_id], rows(original)[old.sep_token_id])
+
+
 def test_a_model_that_was_resized_first_is_refused():
     model, new = model_for("gpt2"), trained(*tiny.STYLES["gpt2"], size=20)
     model.resize_token_embeddings(len(new))
@@ -195,10 +221,11 @@ def test_a_model_that_was_resized_first_is_refused():
         adapt(model, tokenizer_for("gpt2"), new)
 
 
-def test_a_model_that_computes_with_its_padding_id_is_caught():
+@pytest.mark.parametrize("positions", [128, 512])  # too few to build the model; enough
+def test_a_model_that_computes_with_its_padding_id_is_caught(positions):
     old = tokenizer_for("m2m_100")
     with pytest.raises(TokbuildError, match='"<pad>" at 1'):
-        adapt(model_for("m2m_100"), old, tiny.shuffled(old)[0])
+        adapt(model_for("m2m_100", max_position_embeddings=positions), old, tiny.shuffled(old)[0])
 
 
 @pytest.mark.parametrize("family", ["bart", "gpt2", "roberta"])

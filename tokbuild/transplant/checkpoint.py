@@ -53,7 +53,7 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
                 trust_remote_code=False,
                 output_loading_info=True,
             )
-            unused = {}
+            unused: dict[str, torch.Tensor] = {}
             for path in paths:
                 with safe_open(path, "pt") as saved:
                     names = set(outcome["unexpected_keys"]).intersection(saved.keys())

@@ -27,7 +27,7 @@ def check_fit(definition: Definition, model: str | Path) -> list[Diagnostic]:
     found = [
         *_size_faults(ours, theirs, settings.rows, way_out),
         *(_meaning_faults(ours, theirs, settings.rows, way_out) if theirs else []),
-        *_role_faults(definition, ours, settings, way_out),
+        *role_faults(definition, ours, settings, way_out),
     ]
     if not (own and theirs):
         message = f"`{model}` holds no tokenizer, so only its size and special ids were compared"
@@ -87,7 +87,7 @@ def _meaning_faults(
         )
 
 
-def _role_faults(
+def role_faults(
     definition: Definition, ours: Meanings, settings: Settings, way_out: str
 ) -> Iterator[Diagnostic]:
     holders, seen = role_ids(definition, ours), set()

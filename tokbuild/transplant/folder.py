@@ -80,22 +80,26 @@ def _prepare(
             f"the weights of `{files.name}` lack `{min(lacking)}`",
             "check `architectures` in its config.json, or download the model again",
         )
-    for name, text in _fitted(new, old, checkpoint.model).files().items():
+    for name, text in _fitted(new, old, checkpoint.model, plan).files().items():
         (folder / name).write_text(text, encoding="utf-8")
     return checkpoint, plan
 
 
-def _fitted(new: Definition, old: Definition, model: Model) -> Definition:
-    """The new tokenizer with the two settings that are the model's: its length and its inputs."""
+def _fitted(new: Definition, old: Definition, model: Model, plan: Plan) -> Definition:
+    """The new tokenizer with the settings that are the model's: inputs, length and end tokens."""
     names = new.wrapper.model_input_names
     if "token_type_ids" not in inspect.signature(model.forward).parameters:
         names = [name for name in names if name != "token_type_ids"]
     elif "token_type_ids" in old.wrapper.model_input_names:
         names = old.wrapper.model_input_names
     length = new.wrapper.model_max_length or old.wrapper.model_max_length
-    return Definition(
-        new.file, new.wrapper.replace(model_input_names=names, model_max_length=length)
-    )
+    matching, roles = plan.matching, dict(new.wrapper.roles)
+    for role in ("bos", "eos", "pad"):
+        heirs = [matching.forward.get(index, -1) for index in matching.old_roles.get(role, [])]
+        if heirs and heirs[0] in matching.new.special:
+            roles.setdefault(role, matching.new.tokens[heirs[0]])
+    wrapper = new.wrapper.replace(model_input_names=names, model_max_length=length, roles=roles)
+    return Definition(new.file, wrapper)
 
 
 def _check_tokenizer(folder: Path) -> None:

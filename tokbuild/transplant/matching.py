@@ -74,8 +74,9 @@ def _by_role(
     for index in _role_holders(new_roles):
         roles = [role for role in _PRECEDENCE if new_roles.get(role) == index]
         candidates = [found for role in roles for found in old_roles.get(role, [])]
-        if (namesake := old.ids.get(new.tokens[index])) in candidates:
-            candidates = [namesake]
+        namesake = old.ids.get(new.tokens[index])
+        if namesake in candidates and old.tokens[candidates[0]] in new.ids:
+            candidates = [namesake]  # the best candidate lives on under its own name
         elif not candidates and namesake is None:
             kin = [KIN[role] for role in roles if role in KIN and KIN[role] not in new_roles]
             candidates = [found for role in kin for found in old_roles.get(role, [])]

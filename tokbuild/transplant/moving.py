@@ -54,7 +54,7 @@ def plan_for(model: Model, old: Definition, new: Definition) -> Plan:
     if not isinstance(model, PreTrainedModel) or getattr(model, "hf_quantizer", None):
         raise TokbuildError.of(
             f"this {type(model).__name__} is not a plain transformers model",
-            "pass what `AutoModel...from_pretrained` gives, before quantizing it or adding adapters",
+            "pass what `from_pretrained` gives, before quantizing it or adding adapters",
         )
     generation = tensors.generation_config(model)
     config = model.config.to_dict() | {"architectures": [type(model).__name__]}

@@ -1,10 +1,11 @@
 """All that a move decides before it touches a weight. Needs no torch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.schema.wrapper import Definition
+from tokbuild.transplant.fit import role_faults
 from tokbuild.transplant.matching import Matching, match
 from tokbuild.transplant.meanings import Meanings
 from tokbuild.transplant.renumbering import Change, renumber
@@ -49,6 +50,9 @@ def plan_move(old: Definition, new: Definition, settings: Settings) -> Plan:
     rows = _row_count(settings.rows, before.size, after.size)
     if rows != settings.rows:
         changes = [Change(size.path, size.value, rows) for size in settings.sizes] + changes
+    doubt = "that is the old tokenizer: check that the model was trained with it"
+    misfits = [f for f in role_faults(old, before, settings, doubt) if f.severity == "error"]
+    faults += [replace(fault, severity="warning") for fault in misfits[:1]]
     return Plan(matching, settings, rows, changes, faults + chat_faults(old, new, matching))
 
 

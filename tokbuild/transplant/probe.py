@@ -6,6 +6,7 @@ import torch
 
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.transplant.plan import Plan
+from tokbuild.transplant.scoring import logits_of
 from tokbuild.transplant.templates import ends_of, frame_of
 from tokbuild.transplant.tensors import Model
 
@@ -24,7 +25,9 @@ class Probe:
         before, after = ends_of(frame_of(matching.old))
         self._ids = [*before, *shared[:: 1 + len(shared) // _LENGTH], *after]
         try:
-            self._expected: torch.Tensor | None = _output(model, self._ids)
+            self._expected: torch.Tensor | None
+            self._expected, is_logits = _output(model, self._ids)
+            self._by_token = is_logits and self._expected.shape[-1] == plan.settings.rows
         except Exception:  # a model of speech or images does not run on tokens alone
             self._expected = None
 
@@ -36,8 +39,8 @@ class Probe:
         if (expected := self._expected) is None:
             return
         with library_errors("the moved model does not run", self._advice):
-            found = _output(model, [self._forward[index] for index in self._ids])
-        if model.get_output_embeddings() is not None:
+            found, _ = _output(model, [self._forward[index] for index in self._ids])
+        if self._by_token:
             expected = expected[..., list(self._forward)]
             found = found[..., list(self._forward.values())]
         # A matrix of another size may be multiplied in another order.
@@ -51,10 +54,11 @@ class Probe:
             )
 
 
-def _output(model: Model, ids: list[int]) -> torch.Tensor:
+def _output(model: Model, ids: list[int]) -> tuple[torch.Tensor, bool]:
+    """Logits if there are any, or else the last hidden states; and which of the two."""
     inputs: dict[str, Any] = {"input_ids": torch.tensor([ids], device=model.device)}
     if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
         inputs["decoder_input_ids"] = inputs["input_ids"]
     output = model(**inputs, return_dict=True)
-    first: torch.Tensor = output.get("prediction_logits", output.get("logits", output[0]))
-    return first
+    logits = logits_of(output)
+    return (output[0], False) if logits is None else (logits, True)

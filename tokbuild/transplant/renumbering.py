@@ -97,10 +97,10 @@ def _heir(index: int, setting: Setting, matching: Matching) -> int:
     holder = matching.new_roles.get(role) if role else None
     if holder is not None and matching.sources[holder] == [index]:
         return holder
-    if holder is not None and role in ("pad", "bos") and index not in matching.forward:
-        return holder  # its own row does not matter, unless a template or another setting says so
     if index in matching.forward:
         return matching.forward[index]
+    if holder is not None and (role in ("pad", "bos") or index not in matching.old.special):
+        return holder  # its own row does not matter, unless a template or another setting says so
     if index not in matching.old.tokens:
         raise TokbuildError.of(
             f"`{setting}` is {index}, which is no token of the old tokenizer",

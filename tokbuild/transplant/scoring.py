@@ -24,6 +24,11 @@ class Prediction(NamedTuple):
     targets: torch.Tensor  # [positions]
 
 
+def logits_of(output: Any) -> Any:
+    """None if the model has no head."""
+    return output.get("prediction_logits", output.get("logits"))
+
+
 class _SinglePrecision(torch.overrides.TorchFunctionMode):
     """Multiplies half-precision layers in single precision: most CPUs are several times faster."""
 
@@ -31,7 +36,7 @@ class _SinglePrecision(torch.overrides.TorchFunctionMode):
         is_linear = func is torch.nn.functional.linear and not kwargs
         if not (is_linear and args[0].is_cpu and args[0].element_size() == 2):
             return func(*args, **kwargs or {})
-        given, weight, bias = (*args, None)[:3]
+        given, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         result, wide = given.new_empty(*given.shape[:-1], len(weight)), given.float()
         for batch in batches(len(weight)):
             offset = None if bias is None else bias[batch].float()
@@ -76,8 +81,7 @@ class Predictor:
             places = places[min(len(ids), _MASK_EVERY) // 2 :: _MASK_EVERY]
             inputs["input_ids"][0, places] = self.roles["mask"]
         elif task == "copying":
-            labels = targets[None]
-            inputs["decoder_input_ids"] = self.model.prepare_decoder_input_ids_from_labels(labels)
+            inputs["labels"] = targets[None]
         else:
             places = places[places > 0]
         seen: list[torch.Tensor] = []
@@ -87,7 +91,7 @@ class Predictor:
             head.register_forward_pre_hook(lambda _, given: seen.append(given[0][0])),
             library_errors("the model cannot read the corpus", "run again without a corpus"),
         ):
-            logits = self.model(**inputs, return_dict=True)[0][0]
+            logits = logits_of(self.model(**inputs, return_dict=True))[0]
         for part in places.split(_POSITIONS_AT_ONCE):
             at = part - 1 if task == "next token" else part
             yield Prediction(logits[at].float(), seen[-1][at].float(), targets[part])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer, models
 
-from tokbuild.diagnostics import Diagnostic, quoted
+from tokbuild.diagnostics import Diagnostic, Severity, quoted
 from tokbuild.schema.wrapper import Definition
 from tokbuild.transplant.matching import Matching
 from tokbuild.transplant.meanings import Meanings
@@ -61,7 +61,7 @@ def template_faults(matching: Matching, settings: Settings) -> list[Diagnostic]:
             f"the model was trained on {_spell(theirs, matching.old)}, "
             f"but the new tokenizer gives {_spell(ours, matching.new)}"
         )
-        severity = "error" if is_error else "warning"
+        severity: Severity = "error" if is_error else "warning"
         return [Diagnostic(message, way_out, ("post_processor",), severity=severity)]
 
     sides = [
