@@ -5,6 +5,7 @@ Compiled code checks no bounds. Tests set NUMBA_BOUNDSCHECK=1, which has a cache
 
 import functools
 import hashlib
+import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,7 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], numpy.int64)
 unsigned = cast(Callable[[Any], int], numpy.uint64)
 
-_COMPILED_MODULES = {__name__}
+_NAMES_USED: dict[str, set[str]] = {}  # by the compiled functions of each module
 
 
 def kernel(function: Function) -> Function:
@@ -48,7 +49,7 @@ def helper(function: Function) -> Function:
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """An operation written in LLVM's own terms, which are not tied to one processor."""
-    _COMPILED_MODULES.add(typer.__module__)
+    _NAMES_USED.setdefault(typer.__module__, set())
     return cast(Callable[..., Any], numba.extending.intrinsic(typer))
 
 
@@ -69,14 +70,14 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    _COMPILED_MODULES.add(function.__module__)
+    _NAMES_USED.setdefault(function.__module__, set()).update(function.__code__.co_names)
     jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))
 
 
-def _cached(dispatcher: Any) -> Any:
+def _cached(dispatcher: Function) -> Function:
     if not numba.config.DISABLE_JIT:
-        dispatcher._cache = _LazyCache(dispatcher.py_func)
+        vars(dispatcher)["_cache"] = _LazyCache(inspect.unwrap(dispatcher))
     return dispatcher
 
 
@@ -125,9 +126,9 @@ def _source_digest(module: str) -> str:
     digest = hashlib.sha256(Path(names["__file__"]).read_bytes())
     for name, value in sorted(names.items()):
         origin = getattr(getattr(value, "_defn", value), "__module__", None)
-        if name.isupper() and isinstance(value, int | float | numpy.number):
+        if name in _NAMES_USED[module] and isinstance(value, int | float | numpy.number):
             digest.update(f"{name}={value}".encode())
-        elif origin != module and origin in _COMPILED_MODULES:
+        elif origin != module and origin in _NAMES_USED:
             digest.update(_source_digest(origin).encode())
         elif isinstance(value, type):
             digest.update(repr(getattr(value, "_fields", ())).encode())

@@ -144,7 +144,11 @@ SPLITTERS = st.one_of(
         }
     ),
     st.fixed_dictionaries(
-        {"type": st.just("ByteLevel"), "add_prefix_space": st.booleans(), "use_regex": st.booleans()}
+        {
+            "type": st.just("ByteLevel"),
+            "add_prefix_space": st.booleans(),
+            "use_regex": st.booleans(),
+        }
     ),
 )
 TOKENS = st.lists(

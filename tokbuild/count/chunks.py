@@ -45,17 +45,19 @@ class Chunker:
         is_lines = block.offsets is None
         bounds = np.array([0, block.size]) if block.offsets is None else block.offsets
         verdicts, asked = self._verdicts[int(is_lines)], np.empty(1 << 12, np.int64)
+        starts, ends = found.reshape(2, -1)
         cursor = np.array([0, bounds[0], bounds[0], 1])
         while cursor[0] < len(bounds) - 1:
             inner, opening, questions = _cut(
+                cursor,
                 block.array(),
                 bounds,
                 is_lines,
                 self._at_punctuation,
                 verdicts,
-                *found.reshape(2, -1),
+                starts,
+                ends,
                 asked,
-                cursor,
             )
             for question in asked[:questions].tolist():
                 byte, code = divmod(question, _LAST_CODE + 1)
@@ -66,6 +68,7 @@ class Chunker:
 
 @tight_kernel
 def _cut(
+    cursor: Numbers,
     data: Bytes,
     bounds: Numbers,
     is_lines: bool,
@@ -74,7 +77,6 @@ def _cut(
     starts: Numbers,
     ends: Numbers,
     asked: Numbers,
-    cursor: Numbers,
 ) -> tuple[int, int, int]:
     r"""List chunks until the lists are full. Returns how many of each kind, and of questions.
 

@@ -44,7 +44,7 @@ class Matcher:
         cursor = np.array([0, 0, 0, first, first, first, START * tables.moves.shape[1]])
         while True:
             search = (tables.kinds, tables.moves.ravel(), tables.moves.shape[1])
-            result = _scan(*search, automaton.looks_behind, *pieces[:3], *found, cursor)
+            result = _scan(cursor, *search, automaton.looks_behind, *pieces[:3], *found)
             if result >= 0:
                 tables, cursor[-1] = automaton.learn(tables, int(cursor[-1]), result)
                 continue
@@ -83,6 +83,7 @@ class Matcher:
 
 @tight_kernel
 def _scan(
+    cursor: Numbers,
     kinds: NDArray[np.uint32],
     moves: NDArray[np.uint32],
     width: int,
@@ -93,7 +94,6 @@ def _scan(
     match_starts: Numbers,
     match_ends: Numbers,
     owners: Numbers,
-    cursor: Numbers,
 ) -> int:
     """List the matches in each piece. It stops when it needs Python, and goes on from `cursor`.
 

@@ -24,6 +24,9 @@ class Spans(NamedTuple):
     ends: Numbers
     owners: Numbers  # the number of the piece that each lies in
 
+    def only(self, chosen: Numbers) -> "Spans":
+        return Spans(*(column[chosen] for column in self))
+
 
 class Pieces(NamedTuple):
     """Piece i is data[starts[i]:ends[i]], and the corpus holds it counts[i] times."""
@@ -93,7 +96,7 @@ def rewrite(pieces: Pieces, batches: Iterable[Edits]) -> Pieces:
     def apply(edits: Edits) -> None:
         text, first, last, *_ = edits.replacements
         _splice(
-            *pieces[:3], *edits.spans, edits.choices, text, first, last, output, offsets, cursor
+            cursor, *pieces[:3], *edits.spans, edits.choices, text, first, last, output, offsets
         )
 
     for edits in batches:
@@ -132,6 +135,7 @@ def _is_one_character(data: Bytes, starts: Numbers, ends: Numbers) -> np.ndarray
 
 @tight_kernel
 def _splice(
+    cursor: Numbers,
     data: Bytes,
     starts: Numbers,
     ends: Numbers,
@@ -144,7 +148,6 @@ def _splice(
     new_ends: Numbers,
     output: Bytes,
     offsets: Numbers,
-    cursor: Numbers,
 ) -> None:
     """Copy the pieces to `output` as far as the last span, with each span replaced.
 

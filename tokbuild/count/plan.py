@@ -97,7 +97,7 @@ class Plan:
         for index, step in enumerate(splitters, 1):
             stages += pre_tokenizer_stages(step, is_last=index == len(splitters))
         if self.byte_level and not isinstance(pipeline.text_steps[-1], pre_tokenizers.ByteLevel):
-            stages.append(Translate(lambda c: unspell_bytes(c).decode(errors="surrogateescape")))
+            stages.append(Translate(_raw_bytes))
         return stages
 
     def _token_stages(self, normalized: bool) -> list[Stage]:
@@ -106,3 +106,7 @@ class Plan:
         spell = normalizing(normalizer) if added and normalized and normalizer else str
         tokens = {text: token for token in added if (text := spell(token.content))}
         return [CutTokens(tokens, self._opening_matters and not normalized)] if tokens else []
+
+
+def _raw_bytes(stand_ins: str) -> str:
+    return b"".join(map(unspell_bytes, stand_ins)).decode(errors="surrogateescape")

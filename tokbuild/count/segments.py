@@ -33,7 +33,7 @@ def arrange(pieces: Pieces, batches: Iterable[Spans], rule: Rule) -> Iterator[Sp
         most = 2 * len(matches.owners) + matches.owners[-1] - cursor[0] + 2
         spans = np.empty((3, most), np.int64)
         spans[:, : last.shape[1]] = last
-        size = _arrange(*pieces[1:3], *matches, *rule, *spans, last.shape[1], cursor)
+        size = _arrange(cursor, last.shape[1], *pieces[1:3], *matches, *rule, *spans)
         last = spans[:, max(size - 1, 0) : size]
         if size > 1:
             yield Spans(*spans[:, : size - 1])
@@ -43,6 +43,8 @@ def arrange(pieces: Pieces, batches: Iterable[Spans], rule: Rule) -> Iterator[Sp
 
 @tight_kernel
 def _arrange(
+    cursor: Numbers,
+    count: int,
     starts: Numbers,
     ends: Numbers,
     match_starts: Numbers,
@@ -53,8 +55,6 @@ def _arrange(
     span_starts: Numbers,
     span_ends: Numbers,
     owners: Numbers,
-    count: int,
-    cursor: Numbers,
 ) -> int:
     r"""Add spans to the `count` that are there, as far as the last match. Returns their number.
 

@@ -1,6 +1,7 @@
 """The few things that any step of a pipeline does to text, done to many pieces at once."""
 
 import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
 
@@ -11,7 +12,7 @@ from tokbuild.count.pieces import OPENS, Edits, Pieces, Spans, rewrite
 from tokbuild.count.segments import GAP, MATCH, Rule, arrange
 from tokbuild.count.table import Table
 from tokbuild.schema.pre_tokenizers import Behavior
-from tokbuild.splitting.characters import SPACE, contains, where
+from tokbuild.splitting.characters import SPACE, contains
 from tokbuild.splitting.syntax import ANY, Choice, Concat, Look, Node, Repeat, Selected
 
 Pairs = set[tuple[str, str]]
@@ -106,8 +107,9 @@ class Trim(Rewrite):
 
     def edits(self, pieces: Pieces) -> Iterator[Edits]:
         for spans in self._matcher.matches(pieces):
-            wanted = np.isin(spans.owners, pieces.marked(OPENS)) if self._at_start else slice(None)
-            yield Edits.constant(Spans(*(column[wanted] for column in spans)), "")
+            if self._at_start:
+                spans = spans.only(pieces.only(spans.owners).marked(OPENS))
+            yield Edits.constant(spans, "")
 
     def across(self, left: str, right: str) -> Pairs | None:
         return None if contains(SPACE, left) else {(left, right)}
@@ -152,7 +154,7 @@ class Translate(Rewrite):
     ) -> None:
         self._function = functools.lru_cache(maxsize=1 << 17)(function)
         self._clinging, self._steady = clinging, steady
-        changing = where(lambda char: function(char) != char)
+        changing = Selected(self._changing)
         self._matcher = Matcher(Choice((cluster, changing)) if cluster else changing)
 
     def edits(self, pieces: Pieces) -> Iterator[Edits]:
@@ -161,10 +163,17 @@ class Translate(Rewrite):
             choices = table.number(pieces.data, spans.starts, spans.ends)
             data, offsets, numbers = table.items()
             units = Pieces(data, offsets[:-1], offsets[1:], numbers).only(np.argsort(numbers))
-            texts = [
-                self._function(unit).encode(errors="surrogateescape") for unit in units.texts()
-            ]
-            yield Edits(spans, choices, Pieces.of(texts, units.counts))
+            old = units.texts()
+            new = list(map(self._function, old))
+            chosen = np.flatnonzero(np.array(list(map(operator.ne, old, new)))[choices])
+            if len(chosen):
+                texts = [text.encode(errors="surrogateescape") for text in new]
+                yield Edits(spans.only(chosen), choices[chosen], Pieces.of(texts, units.counts))
+
+    def _changing(self, page: str) -> list[str]:
+        if self._function(spaced := " ".join(page)) == spaced:
+            return []
+        return [char for char in page if self._function(char) != char]
 
     def across(self, left: str, right: str) -> Pairs | None:
         if self._clinging and (

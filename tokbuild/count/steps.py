@@ -15,9 +15,10 @@ from tokbuild.schema.spelling import spell_bytes
 from tokbuild.splitting import characters
 from tokbuild.splitting.characters import NUMERIC, PUNCTUATION, SPACE, WORD, outside, where
 from tokbuild.splitting.presets import PRESETS
-from tokbuild.splitting.syntax import ANY, Choice, Concat, Literal, Repeat, Unsupported
+from tokbuild.splitting.syntax import ANY, Choice, Concat, Literal, Node, Repeat, Unsupported
 
 _CONTROLS = "".join(map(chr, range(0x20)))
+_SIGNS = " !\"#$%&'()*+,-./"  # no mark composes with any of these
 _MAX_FIXED_LENGTH = 1000
 # Unicode's "Prepend" characters, which form one grapheme with what follows them.
 _PREPENDED = (
@@ -37,7 +38,7 @@ def normalizer_stages(step: Component) -> list[Stage]:
             ends = {True: step.strip_left, False: step.strip_right}
             return [Trim(at_start) for at_start, is_stripped in ends.items() if is_stripped]
         case normalizers.UnicodeForm() | normalizers.BertNormalizer(strips_accents=True):
-            return [_normal_form(normalizing(step))]
+            return [_normal_form(normalizing(step), drops=step.type == "BertNormalizer")]
         case normalizers.Precompiled():
             return [_by_grapheme(normalizing(step), base64.b64decode(step.precompiled_charsmap))]
         case (
@@ -69,12 +70,12 @@ def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
                 stages.append(Cut(Matcher(Literal(marker)), "MergedWithNext"))
             return stages
         case pre_tokenizers.SpaceSplit():
-            words = {
+            words: dict[str, Node] = {
                 "WhitespaceSplit": Repeat(outside(SPACE), 1),
                 "Whitespace": Choice((Repeat(WORD, 1), Repeat(outside(WORD, SPACE), 1))),
                 "BertPreTokenizer": Choice((PUNCTUATION, Repeat(outside(PUNCTUATION, SPACE), 1))),
-            }[step.type]
-            return [Cut(Matcher(words), "Removed", invert=True)]
+            }
+            return [Cut(Matcher(words[step.type]), "Removed", invert=True)]
         case pre_tokenizers.Punctuation():
             return [Cut(Matcher(PUNCTUATION), step.behavior)]
         case pre_tokenizers.Digits():
@@ -87,14 +88,16 @@ def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
 
 
 def _matcher(pattern: RegexPattern | StringPattern, section: str) -> Matcher:
-    is_regex = isinstance(pattern, RegexPattern)
-    return Matcher(pattern.Regex if is_regex else Literal(pattern.String), (section,))
+    source = pattern.Regex if isinstance(pattern, RegexPattern) else Literal(pattern.String)
+    return Matcher(source, (section,))
 
 
-def _normal_form(normalize: Callable[[str], str]) -> Stage:
+def _normal_form(normalize: Callable[[str], str], drops: bool) -> Stage:
     """A character is normalized together with the marks after it, and with what is dropped."""
-    mark = where(lambda char: characters.combines(char) or not normalize(char))
-    return Translate(normalize, Concat((ANY, Repeat(mark, 1))), mark, steady=_CONTROLS + " ▁")
+    mark = where(lambda char: characters.combines(char) or (drops and not normalize(char)))
+    return Translate(
+        normalize, Concat((ANY, Repeat(mark, 1))), mark, steady=_CONTROLS + _SIGNS + "▁"
+    )
 
 
 def _by_grapheme(normalize: Callable[[str], str], table: bytes) -> Stage:
@@ -102,8 +105,9 @@ def _by_grapheme(normalize: Callable[[str], str], table: bytes) -> Stage:
     link = where(characters.links)
     maybe_plain = Repeat(outside(link), 0, 1)
     linked = Concat((maybe_plain, link))
-    is_usual = not any(_starts_a_key(table, char) for char in " " + _PREPENDED)
-    steady = _CONTROLS + " " if is_usual else ""
+    steady = _CONTROLS + "".join(char for char in _SIGNS if not _starts_a_key(table, char))
+    if any(_starts_a_key(table, char) for char in _PREPENDED):
+        steady = ""
     return Translate(normalize, Concat((Repeat(linked, 1), maybe_plain)), link, steady)
 
 

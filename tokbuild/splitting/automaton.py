@@ -26,7 +26,11 @@ START, BEHIND = 1, 2
 
 MAX_CELLS = 1 << 25
 
-State = tuple[int, tuple[int, ...]]  # the kind of the previous character, and the steps
+
+class State(NamedTuple):
+    steps: tuple[int, ...]
+    previous: int = AT_EDGE  # the last character's kind, if the pattern looks behind
+    is_young: bool = False  # the search has read just one character
 
 
 class Tables(NamedTuple):
@@ -74,10 +78,10 @@ class Automaton:
 
     def _restart(self, kinds: NDArray[np.uint32]) -> None:
         """Forget all moves. Whoever still reads the old ones never sees a kind that they lack."""
-        start, self._width = (AT_EDGE, (self.program.start,)), self._kind_count * 5 // 4 + 16
+        start, self._width = State((self.program.start,)), self._kind_count * 5 // 4 + 16
         moves = np.zeros((16, self._width), np.uint32)
         self.tables = Tables(kinds.copy(), moves, [start] * (BEHIND + 1))
-        self._rows: dict[State, int] = {start: START}
+        self._rows = {start: START}
         self._known_beginnings: dict[tuple[int, int], list[int]] = {}
 
     def _meet(self, page: int) -> None:
@@ -114,20 +118,20 @@ class Automaton:
             states.append(state)
         return self._rows[state]
 
-    def _move_to(self, kind: int, steps: Iterable[int]) -> int:
-        previous = kind if self.looks_behind else AT_EDGE
-        return self._row_of((previous, tuple(steps))) * self._width * 4
+    def _move_to(self, kind: int, steps: Iterable[int], is_young: bool = False) -> int:
+        state = State(tuple(steps), kind if self.looks_behind else AT_EDGE, is_young)
+        return self._row_of(state) * self._width * 4
 
     def _fill(self, row: int) -> None:
-        previous, steps = self.tables.states[row]
+        steps, previous, is_young = self.tables.states[row]
         if row == BEHIND:
             moves = [self._move_to(kind, steps) for kind in range(self._kind_count)]
         elif steps == (self.program.start,):
             moves = self._beginnings(previous)
         else:
-            # Where a match surely ends, the same move begins the next search.
+            # Where a search is over without having read too far, the same move begins the next.
             targets, accepting = self._advance(previous, steps)
-            moves = [STUCK] * self._kind_count
+            moves = self._beginnings(previous) if is_young else [STUCK] * self._kind_count
             if accepting:
                 beginnings = self._beginnings(previous)
                 for kind in _bits(accepting):
@@ -144,7 +148,7 @@ class Automaton:
             start = (self.program.start,)
             targets, _ = self._advance(previous, start)
             self._known_beginnings[key] = [
-                self._move_to(kind, targets.get(kind, start)) | BEGINS
+                self._move_to(kind, targets.get(kind, start), kind in targets) | BEGINS
                 for kind in range(self._kind_count)
             ]
         return self._known_beginnings[key].copy()
