@@ -196,3 +196,9 @@ def test_wordpiece_learns_the_librarys_tokens_where_no_tie_is_left_to_chance():
     oracle.train_from_iterator(Counter(counts).elements(), trainer)
     expected = json.loads(oracle.to_str())["model"]["vocab"]
     assert list(learn(WordPiece(), counts, 30).vocab)[8:] == list(expected)[8:]
+
+
+@each_subword_model
+def test_too_little_memory_is_refused_before_learning(model, monkeypatch):
+    monkeypatch.setenv("TOKBUILD_MEMORY", "10MB")
+    assert "min_word_count" in refusal(model, {"ab": 1}).help

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.count import memory
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.kernels import helper, tight_kernel
@@ -12,6 +13,8 @@ from tokbuild.kernels import helper, tight_kernel
 GAP = 0  # a cell that no pair crosses: the end of a word, or an unknown character
 BLOCK_BITS = 7  # 128 cells share a weight
 MAX_CELLS = 2**30
+_BYTES_PER_CELL = 12  # the cell itself and the merge loop's lists
+_LESS_TEXT = "set `trainer.min_word_count: 2`, or `max_bytes` on the largest sources"
 
 # The bits of a UTF-8 byte that belong to the code point, by the byte's high half.
 _PAYLOAD = np.repeat([0x7F, 0x3F, 0x1F, 0x0F, 0x07], [8, 4, 2, 1, 1])
@@ -62,19 +65,20 @@ def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
     # One block of gaps at either end lets the loop look past any word.
     blocks = np.concatenate(([1], -(-sizes >> BLOCK_BITS), [1]))
     ends = np.cumsum(blocks) << BLOCK_BITS
-    _check_size(int(ends[-1]))
+    check_room(int(ends[-1]), _BYTES_PER_CELL)
     cells = np.zeros(ends[-1], np.int32)
     _place(words, ids, groups, ends, cells)
     return Layout(cells, np.repeat(np.pad(weights, 1), blocks), int(sizes @ weights))
 
 
-def _check_size(symbols: int) -> None:
-    if symbols > MAX_CELLS:
+def check_room(cells: int, bytes_each: int) -> None:
+    if cells > MAX_CELLS:
         raise TokbuildError.of(
-            f"the distinct words hold {symbols:,} characters, and the limit is {MAX_CELLS:,}",
-            "set `min_word_count: 2`, sample with `max_bytes`, or split the text into words",
+            f"the distinct words hold {cells:,} characters, and the limit is {MAX_CELLS:,}",
+            _LESS_TEXT,
             ("corpus",),
         )
+    memory.require(cells * bytes_each, "learning from the distinct words", _LESS_TEXT)
 
 
 @helper

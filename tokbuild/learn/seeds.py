@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.kernels import prefetch, tight_kernel
-from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout
+from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, check_room
 from tokbuild.learn.merge_kernels import TALLY
 from tokbuild.learn.pairs import Records
 
@@ -18,6 +18,7 @@ PIECE = np.dtype(
 )
 
 _AHEAD = 24
+_BYTES_PER_CELL = 20
 
 
 class Substrings(NamedTuple):
@@ -38,13 +39,14 @@ def common_substrings(layout: Layout, max_length: int, floor: int) -> Substrings
     This is a radix sort of the suffixes, a character a round, which abandons rare groups.
     """
     cells = layout.cells
+    check_room(len(cells), _BYTES_PER_CELL)
     symbols = int(cells.max()) + 1
     scratch = _Scratch(np.zeros(symbols, TALLY), np.empty(symbols + 1, np.uint32), cells.copy())
     places, spare = np.arange(len(cells), dtype=np.uint32), np.empty(len(cells) + 1, np.uint32)
     longest = np.zeros(len(cells), np.uint32)
     levels = [np.array([(0, 0, 0, len(cells), 0)], PIECE)]
     orders = [np.zeros(1, np.intp)]
-    found = np.empty(len(cells), PIECE)
+    found = np.empty(min(len(cells), layout.total // floor + symbols), PIECE)
     first = 0
     while len(level := levels[-1]):
         length = len(levels)
