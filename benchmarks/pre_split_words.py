@@ -14,7 +14,7 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
-from tokbuild.splitting.encode import encode_words
+from tokbuild import encode_words
 
 TOKENIZERS = [
     "openai-community/gpt2",

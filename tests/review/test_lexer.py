@@ -30,7 +30,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("sugars.py").write_text(LEXERS)
     Path("corpus.txt").write_text("\n".join(LINES))
-    Path("odd.txt").write_text("\n".join([*LINES[:3], "", "Gal?Man", *LINES[3:]]))
+    Path("odd.txt").write_text("\n".join([*LINES[:3], "", "Gal?Man", " ", *LINES[3:]]))
     yield
     sys.modules.pop("sugars", None)
 

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, normalizers, processors, trainers
 from tokenizers import pre_tokenizers as cuts
-from transformers import PreTrainedTokenizerFast
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
+from tokbuild import build
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.splitting.encode import encode_words
 
@@ -179,3 +180,22 @@ def test_wrong_arguments_are_named():
     tokenizer.pre_tokenizer = cuts.PreTokenizer.custom(object())
     with pytest.raises(TokbuildError, match="written in Python"):
         encode_words(tokenizer, WORDS)
+
+
+@pytest.mark.parametrize(
+    ("base", "steps"),
+    [
+        ("gpt2 with prefix", "pre_tokenizer: {type: ByteLevel, add_prefix_space: false}"),
+        ("t5", "pre_tokenizer: {type: Metaspace, prepend_scheme: never}"),
+        ("llama 2", "pre_tokenizer: {type: Metaspace, prepend_scheme: never}\nnormalizer: []"),
+    ],
+)
+def test_a_base_with_another_pre_tokenizer_needs_only_the_plain_call(tmp_path, base, steps):
+    original = bare(base)
+    original.model.unk_token = "<pad>"
+    original.save(str(tmp_path / "base.json"))
+    (tmp_path / "words.yaml").write_text(f"base: base.json\n{steps}\n")
+    built = AutoTokenizer.from_pretrained(build(tmp_path / "words.yaml", tmp_path / "build").path)
+    ids = built(WORDS, is_split_into_words=True).input_ids
+    assert ids == encode_words(original, WORDS).input_ids
+    assert built.decode(ids[1:]) == "Hello, world"

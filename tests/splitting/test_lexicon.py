@@ -136,7 +136,10 @@ def test_a_pattern_without_a_longest_match_is_refused(pattern, reason):
     assert [fault.key for fault in refusal.value.diagnostics] == [("patterns", 1)]
 
 
-def test_an_empty_lexicon_is_refused():
+def test_an_empty_lexicon_is_refused(tmp_path):
+    (tmp_path / "words.txt").write_text("\n")
+    with pytest.raises(TokbuildError, match="holds no words"):
+        compile_lexicon(Lexicon(words="words.txt", patterns=["a"]), tmp_path)
     with pytest.raises(TokbuildError, match="no words and no patterns"):
         compiled()
 

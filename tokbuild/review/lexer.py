@@ -84,7 +84,9 @@ def load_lexer(module_name: str, function_name: str) -> Lexer:
 
 def run_lexer(lexer: Lexer, corpus: str, max_bytes: int) -> list[Line]:
     """Lex each distinct line. What the lexer prints is kept out of a command's results."""
-    texts = dict.fromkeys(sample_file(corpus, max_bytes))
+    texts = dict.fromkeys(text for text in sample_file(corpus, max_bytes) if text.strip())
+    if not texts:
+        raise TokbuildError.of(f"`{corpus}` holds only white space", "name a file with text")
     lines = []
     with progress.stage("Lexing", len(texts), "lines") as advance, redirect_stdout(sys.stderr):
         for text in texts:

@@ -50,6 +50,11 @@ def compile_lexicon(lexicon: Lexicon, root: Path) -> Split:
     """The `Split` that behaves as the lexicon. A words file is looked for under `root`."""
     if isinstance(lexicon.words, str):
         words = read_words(project_file(root, lexicon.words, ("words",)))
+        if not words:
+            message = f"`{lexicon.words}` holds no words"
+            raise TokbuildError.of(
+                message, "put one on each line, or leave `words` out", ("words",)
+            )
     else:
         words = lexicon.words
     if not words and not lexicon.patterns:

@@ -110,6 +110,8 @@ def _print_recipe(collected: "Collected", out: Path | None) -> None:
     typer.echo("\nFor a recipe in this folder:\n\npre_tokenizer:")
     if collected.skips_space:
         typer.echo("  - WhitespaceSplit")
-    typer.echo(f"  - type: Lexicon\n    words: {quoted(out.as_posix())}")
+    typer.echo("  - type: Lexicon")
+    if collected.words:
+        typer.echo(f"    words: {quoted(out.as_posix())}")
     if collected.patterns:
         typer.echo(f"    patterns: [{', '.join(map(quoted, collected.patterns))}]")
