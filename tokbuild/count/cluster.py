@@ -1,12 +1,14 @@
 """Counting on a Dask cluster: runs of parts are tasks, and their tallies are summed in a tree."""
 
 import importlib.metadata
+import json
 import logging
 import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -17,7 +19,7 @@ from tokbuild.count.tally import Tally, add_tallies, count_parts
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-CONNECT_SECONDS = 4
+CONNECT_SECONDS = 3
 WAIT_FOR_WORKERS_SECONDS = 60
 
 _TASK_BYTES = 1 << 30  # each task ends by splitting its distinct words, so few large ones are best
@@ -86,8 +88,8 @@ class Cluster:
         """Count as many of the parts as make a few tasks for each thread."""
         with self._failures():
             submit = self._client.submit
-            runs = _runs(parts, _TASKS_A_THREAD * self._threads())
-            level = [submit(count_parts, run, pipeline, pure=False) for run in runs]
+            runs, steps = _runs(parts, self._threads()), json.dumps(pipeline.pipeline())
+            level = [submit(count_run, run, steps, pure=False) for run in runs]
             for task, run in zip(level, runs, strict=True):
                 size = sum(part.size for part in run)
                 task.add_done_callback(lambda _, size=size: advance(size))
@@ -130,11 +132,23 @@ class Cluster:
                 raise
 
 
-def _runs(parts: Sequence[Part], tasks: int) -> list[Sequence[Part]]:
-    """The first parts in at most `tasks` even runs. A part of unknown size is a run by itself."""
-    largest = max(part.size or _TASK_BYTES for part in parts)
-    parts = parts[: tasks * max(1, _TASK_BYTES // largest)]
-    tasks = min(tasks, len(parts))
+def count_run(parts: Sequence[Part], steps: str) -> Tally:
+    return count_parts(parts, _pipeline(steps))
+
+
+@lru_cache(maxsize=1)
+def _pipeline(steps: str) -> TokenizerFile:
+    """One object for all of a worker's tasks, which then share its automata."""
+    return TokenizerFile.model_validate_json(steps)
+
+
+def _runs(parts: Sequence[Part], threads: int) -> list[Sequence[Part]]:
+    """The first parts in even runs. A part of unknown size is a run by itself."""
+    most = _TASKS_A_THREAD * threads
+    sizes = [part.size or _TASK_BYTES for part in parts]
+    parts = parts[: most * max(1, _TASK_BYTES // max(sizes))]
+    worthwhile = sum(sizes[: len(parts)]) * _TASKS_A_THREAD // _TASK_BYTES
+    tasks = min(len(parts), most, max(threads, worthwhile))
     cuts = [len(parts) * index // tasks for index in range(tasks + 1)]
     return [parts[start:end] for start, end in pairwise(cuts)]
 

@@ -84,7 +84,7 @@ def count_corpus(
                 tally = _count_source(source, key, pipeline, threads, workers, word_splitter)
             sizes.append(tally.text_bytes)
             _gather(by_weight.setdefault(source.weight, []), tally.words)
-    del tally
+            del tally  # once summed, it must not stay through the next source
     weights = [weight for weight, parts in by_weight.items() for _ in parts]
     words = add_words([part for parts in by_weight.values() for part in parts], weights)
     whole = sum(size * source.weight for source, size in zip(sources, sizes, strict=True))
