@@ -81,7 +81,7 @@ def disk_errors(verb: str, path: Path) -> Iterator[None]:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Replace one file in a single step. A link at `path` is replaced, not followed."""
-    aside = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    aside = path.parent / f".{path.name[:40]}.{os.urandom(4).hex()}.partial"
     with disk_errors("write", path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,8 @@ def write_file(path: Path, content: str | bytes) -> None:
             _flush(aside)
             aside.replace(path)
         finally:
-            aside.unlink(missing_ok=True)
+            with suppress(OSError):
+                aside.unlink()
 
 
 @contextmanager

@@ -23,7 +23,7 @@ def learn_tokenizer(plan: Plan, words: "WordCounts | None", threads: int) -> Lea
     if recipe.trainer and words:
         file, notes = _train(plan, recipe.trainer, words, threads)
     elif recipe.extend and plan.base:
-        file, notes = _extend(plan, plan.base, recipe.extend, words)
+        file, notes = _extend(plan, plan.base, recipe.extend, words, threads)
     elif recipe.prune and words:
         from tokbuild.learn.prune import prune_tokenizer
 
@@ -67,7 +67,7 @@ def _alphabet(file: TokenizerFile, trainer: Trainer) -> list[str]:
 
 
 def _extend(
-    plan: Plan, base: TokenizerFile, options: Extend, words: "WordCounts | None"
+    plan: Plan, base: TokenizerFile, options: Extend, words: "WordCounts | None", threads: int
 ) -> Learned:
     """The recipe's own tokens wait outside, so that their ids follow the learned ones."""
     from tokbuild.learn.extend import extend_tokenizer
@@ -75,8 +75,9 @@ def _extend(
     old_ids = base.token_ids()
     old = [token for token in plan.file.added_tokens if token.content in old_ids]
     start = plan.file.replace(added_tokens=old, post_processor=None, padding=None)
-    extended, notes = extend_tokenizer(start, words, options)
-    return after_existing(plan.file, extended.model), list(notes)
+    extended, notes = extend_tokenizer(start, words, options, threads=threads)
+    file = plan.file.replace(pre_tokenizer=extended.pre_tokenizer)
+    return after_existing(file, extended.model), list(notes)
 
 
 def _typed_ids(plan: Plan, file: TokenizerFile) -> list[Diagnostic]:

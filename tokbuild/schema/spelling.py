@@ -25,7 +25,7 @@ _ESCAPED_BYTES = {0xDC00 + byte: BYTE_TOKENS[byte] for byte in range(0x80, 0x100
 
 def spell_bytes(data: bytes) -> str:
     """Bytes as ByteLevel spells them: b" a" -> "Ġa"."""
-    return data.decode("latin-1").translate(BYTE_CHARACTERS)
+    return codecs.charmap_decode(data, "strict", BYTE_CHARACTERS)[0]
 
 
 def unspell_bytes(token: str) -> bytes:
