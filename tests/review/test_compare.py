@@ -71,6 +71,13 @@ def test_a_table_for_each_corpus_and_no_words_where_there_are_none(cli, tmp_path
     assert cli(*words, "--max-bytes", "lots").exit_code == 2
 
 
+def test_a_page_is_drawn_even_if_all_is_unknown(cli, tmp_path):
+    (tmp_path / "han.txt").write_text("没有空格的文字", encoding="utf-8")
+    words = saved(char_bpe(), tmp_path / "a.json"), "--corpus", tmp_path / "han.txt"
+    assert cli("compare", *words, "--html", tmp_path / "page.html").exit_code == 0
+    assert "87.50%" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
 def test_a_missing_plotting_library_names_the_extra(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     result = cli("compare", "a.json", "--corpus", "a.txt", "--html", tmp_path / "page.html")
@@ -98,7 +105,7 @@ def page(cli, tmp_path):
     hostile.add_tokens(HOSTILE)
     corpus, page = tmp_path / "<u>text.txt", tmp_path / "page.html"
     corpus.write_text("".join(HOSTILE), encoding="utf-8")
-    paths = saved(hostile, tmp_path / "<b>$x^$.json"), saved(unigram(), tmp_path / "plain.json")
+    paths = saved(hostile, tmp_path / "<b>$x^$.json"), saved(char_bpe(), tmp_path / "plain.json")
     result = cli("compare", *paths, "--corpus", corpus, "--html", page)
     assert result.exit_code == 0
     return page

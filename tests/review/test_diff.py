@@ -111,6 +111,14 @@ def test_the_command_fails_only_when_asked_to(cli, tmp_path):
     assert cli("diff", small).exit_code == cli("diff", small, "--since", "HEAD").exit_code == 2
 
 
+def test_a_file_on_its_own_is_identical_to_its_folder(cli, tmp_path):
+    definition = Definition(file_of(byte_bpe()), Wrapper(roles={"eos": "<s>"}, model_max_length=9))
+    for name, text in definition.files().items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    result = cli("diff", tmp_path, saved(byte_bpe(), tmp_path / "alone.json"), "--json")
+    assert json.loads(result.stdout)["verdict"] == "identical"
+
+
 def test_hostile_tokens_stay_text(cli, tmp_path):
     new = byte_bpe()
     new.add_tokens(HOSTILE)

@@ -92,6 +92,7 @@ def verdicts(report):
 
 def test_other_files_change_no_recipe(review):
     edit("training.yaml", "2", "4")
+    write("template.yaml", "model: BPE\ntrainer: {vocab_size: 9}\n")
     assert review() == {"verdict": "identical", "recipes": []}
 
 
@@ -121,10 +122,10 @@ def test_a_change_gets_its_verdict_committed_or_not(cli, review, path, old, new,
 
 def test_an_extension_is_additive(review, origin):
     shutil.copytree(origin / "build/mine", "released")
-    write("recipes/more.yaml", "base: ../released\nadded_tokens: [first]\n")
+    write("recipes/more.yaml", "base: ../released\n")
     commit()
-    extension = "corpus: ../data\nextend: {new_tokens: 9, words: [δοκιμή]}\nadded_tokens: [first]"
-    edit("recipes/more.yaml", "added_tokens: [first]", extension)
+    extension = "corpus: ../data\nextend: {new_tokens: 9, words: [δοκιμή]}\nadded_tokens: [café]"
+    edit("recipes/more.yaml", "\n", f"\n{extension}\n")
     [found] = review()["recipes"]
     assert found["verdict"] == "additive"
     assert " δοκιμή" in dict(found["difference"]["tokens"]["added"])

@@ -9,6 +9,7 @@ from tokbuild import progress
 from tokbuild.formats.faults import spells_any_text
 from tokbuild.review.by_script import Run, figures_by_script, script_runs
 from tokbuild.review.curve import tokens_by_size
+from tokbuild.review.diff import counted
 from tokbuild.schema.models import BPE
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.verify.metrics import Figures, Meter, measure, ratio
@@ -43,10 +44,10 @@ class Comparison:
 
     def extent(self) -> str:
         figures = self.results[0].figures
-        return f"{figures.documents:,} documents, {figures.bytes:,} bytes"
+        return f"{counted(figures.documents, 'document')}, {counted(figures.bytes, 'byte')}"
 
     def table(self) -> list[list[str]]:
-        """A header, then a row for each tokenizer. The first column holds users' names."""
+        """A header, then a row for each tokenizer."""
         rows = [_cells(result) for result in self.results]
         columns = [name for name in rows[0] if any(row[name] for row in rows)]
         return [columns, *([row[name] for name in columns] for row in rows)]
@@ -59,13 +60,12 @@ class Comparison:
 
     def script_table(self) -> list[list[str]]:
         """Bytes per token in each of the corpus's scripts; empty if it has only one."""
-        scripts = self.main_scripts()
-        header = ["bytes/token by script", *(f"{s} ({share:.0%})" for s, share in scripts.items())]
         rows = [
-            [result.tokenizer, *(_script_cell(result.scripts[name]) for name in scripts)]
-            for result in self.results
+            [f"{name} ({share:.0%})", *(_script_cell(r.scripts[name]) for r in self.results)]
+            for name, share in self.main_scripts().items()
         ]
-        return [header, *rows] if len(scripts) > 1 else []
+        header = ["bytes/token by script", *(result.tokenizer for result in self.results)]
+        return [header, *rows] if len(rows) > 1 else []
 
 
 def compare_tokenizers(

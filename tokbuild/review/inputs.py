@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tokbuild.opening import RECIPE_SUFFIXES
+from tokbuild.formats.folder import CONFIG, OLD_SETTINGS, TEMPLATE, files_of
+from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.wrapper import Definition
 from tokbuild.verify.checks import awkward_texts
 from tokbuild.verify.metrics import Document
 
@@ -18,6 +20,15 @@ class Sample(NamedTuple):
     documents: list[Document]
 
 
+def open_pair(old: str, new: str) -> tuple[Definition, Definition]:
+    """Where one is a file on its own, there are no wrapper settings to compare."""
+    before, after = open_tokenizer(old), open_tokenizer(new)
+    paths = (path for path in map(Path, (old, new)) if path.exists() and not _names_recipe(path))
+    if any(files_of(path).keys().isdisjoint((CONFIG, TEMPLATE, *OLD_SETTINGS)) for path in paths):
+        return Definition(before.file), Definition(after.file)
+    return before, after
+
+
 def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: TokenizerFile) -> Sample:
     """From `corpus`, else from the first recipe among `names` that has text, else built in."""
     if corpus:
@@ -25,7 +36,7 @@ def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: Tokeni
 
         return Sample("the given corpus", [*sample_file(corpus, SAMPLE_BYTES)])
     for name in names:
-        if Path(name).suffix.lower() in RECIPE_SUFFIXES and (sample := _recipe_sample(name)):
+        if _names_recipe(name) and (sample := _recipe_sample(name)):
             return sample
     return Sample("the built-in test sentences (`--corpus` takes yours)", [*awkward_texts(file)])
 
@@ -40,6 +51,10 @@ def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
             kept += 1
         labels[name] = "/".join(own[1:][-kept:]) if os.path.isabs(name) else name
     return labels if len(set(labels.values())) == len(labels) else {name: name for name in parts}
+
+
+def _names_recipe(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in RECIPE_SUFFIXES
 
 
 def _recipe_sample(path: str | Path) -> Sample | None:

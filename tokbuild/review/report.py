@@ -102,13 +102,13 @@ def _token_sections(tokens: Tokens, literally: Literally) -> Iterator[Section]:
 def _effect_sections(effect: Effect, literally: Literally) -> Iterator[Section]:
     old, new = effect.old, effect.new
     figures = {
-        "tokens per word": (old.tokens_per_word, new.tokens_per_word),
-        "bytes per token": (old.bytes_per_token, new.bytes_per_token),
-        "unknown rate": (old.unknown_rate, new.unknown_rate),
+        "tokens per word": (old.tokens_per_word, new.tokens_per_word, ".3f"),
+        "bytes per token": (old.bytes_per_token, new.bytes_per_token, ".3f"),
+        "unknown tokens": (old.unknown_rate, new.unknown_rate, ".3%"),
     }
     rows = [
-        [name, f"{was:.4g}", f"{now:.4g}", f"{now / was - 1:+.1%}" if was else ""]
-        for name, (was, now) in figures.items()
+        [name, format(was, style), format(now, style), f"{now / was - 1:+.1%}" if was else ""]
+        for name, (was, now, style) in figures.items()
         if was is not None and now is not None and (was or now)
     ]
     yield Section(

@@ -27,10 +27,9 @@ class Change:
 
 def changed_settings(old: Definition, new: Definition, added: Collection[str]) -> list[Change]:
     """`added` holds the tokens that only `new` has."""
-    has_wrappers = bool(old.wrapper.model_fields_set and new.wrapper.model_fields_set)
     shared = old.file.token_ids().keys() & new.file.token_ids().keys()
-    before = dict(_settings(old, shared, has_wrappers, ()))
-    after = dict(_settings(new, shared, has_wrappers, added))
+    before = dict(_settings(old, shared, ()))
+    after = dict(_settings(new, shared, added))
     if before["model.type"] != after["model.type"]:  # their options cannot be compared
         for name in before.keys() ^ after.keys():
             if name.startswith("model."):
@@ -48,7 +47,7 @@ def _breaks(setting: str, old_value: Any) -> bool:
 
 
 def _settings(
-    definition: Definition, tokens: Collection[str], with_wrapper: bool, added: Collection[str]
+    definition: Definition, tokens: Collection[str], added: Collection[str]
 ) -> Iterator[tuple[str, Any]]:
     file = definition.file
     # A new added token may bring a step that lets only that token through the ByteLevel decoder.
@@ -70,11 +69,10 @@ def _settings(
         if token.content in tokens:
             flags = token.model_dump(exclude={"id", "content"})
             yield f"added_tokens.{token.content}", ["added", *filter(flags.get, flags)]
-    if with_wrapper:
-        for role, content in definition.wrapper.roles.items():
-            yield f"wrapper.{role}_token", content
-        for option, value in definition.wrapper.model_dump(exclude={"roles"}).items():
-            yield f"wrapper.{option}", value
+    for role, content in definition.wrapper.roles.items():
+        yield f"wrapper.{role}_token", content
+    for option, value in definition.wrapper.model_dump(exclude={"roles"}).items():
+        yield f"wrapper.{option}", value
 
 
 def _as_data(steps: list[Component]) -> list[dict[str, Any]] | None:

@@ -12,6 +12,7 @@ from tokbuild.bundle.lock import Lock
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
 from tokbuild.recipe.job import Job
+from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
 from tokbuild.review.diff import Difference, Verdict, diff_tokenizers
 from tokbuild.review.git import Revision
@@ -66,16 +67,14 @@ def _near(path: Path) -> Path:
 
 
 def _is_recipe(path: Path) -> bool:
-    """It reads as one, or its first line or its lock's says that it is meant to."""
-    if not path.is_file():
-        return False
+    """It can be built from its file, or is faulty while its first line or its lock's claims it."""
+    with suppress(TokbuildError):
+        recipe = Recipe.from_file(path)
+        return bool((recipe.model or recipe.base) and (recipe.corpus or not needs_counts(recipe)))
     for marked, mark in zip((path, path.with_suffix(".lock")), _MARKS, strict=True):
         with suppress(OSError), marked.open("rb") as file:
             if mark in file.readline(200):
-                return True
-    with suppress(TokbuildError):
-        recipe = Recipe.from_file(path)
-        return bool(recipe.model or recipe.base)
+                return path.is_file()
     return False
 
 

@@ -48,12 +48,11 @@ def diff(
 
 
 def _diff_pair(old: str, new: str, corpus: Path | None, format: Format) -> "Verdict":
-    from tokbuild.opening import open_tokenizer
     from tokbuild.review.diff import diff_tokenizers
-    from tokbuild.review.inputs import choose_sample, labels_for
+    from tokbuild.review.inputs import choose_sample, labels_for, open_pair
     from tokbuild.review.report import sections_of
 
-    before, after = open_tokenizer(old), open_tokenizer(new)
+    before, after = open_pair(old, new)
     difference = diff_tokenizers(before, after, choose_sample(corpus, [new, old], after.file))
     if format == "json":
         print_json(difference)
