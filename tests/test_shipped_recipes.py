@@ -9,7 +9,8 @@ import tokbuild
 from tokbuild.starters.drafts import template_names
 
 RECIPES = Path(__file__).parent.parent / "recipes"
-NAMES = sorted(path.stem for path in RECIPES.glob("*.yaml"))
+# A recipe with a `base` needs the Hub.
+NAMES = sorted(p.stem for p in RECIPES.glob("*.yaml") if b"\nbase:" not in p.read_bytes())
 TEMPLATES = {
     "bert": "chinese_bert",
     "dna": "dna_bpe",
