@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.version import __version__
 
 if TYPE_CHECKING:
     from tokbuild.builder import build, train
@@ -13,8 +14,16 @@ if TYPE_CHECKING:
     from tokbuild.splitting.encode import encode_words
     from tokbuild.transplant.moving import adapt
 
-__all__ = ["Recipe", "TokbuildError", "adapt", "build", "encode_words", "load", "train"]
-__version__ = "0.1.0"
+__all__ = [
+    "Recipe",
+    "TokbuildError",
+    "__version__",
+    "adapt",
+    "build",
+    "encode_words",
+    "load",
+    "train",
+]
 
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {

@@ -1,6 +1,6 @@
 """The stages of a build, in order. Each imports its heavy libraries only when it runs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.learn.from_plan import learn_tokenizer
 from tokbuild.recipe.checking import read_recipe
-from tokbuild.recipe.job import Job
+from tokbuild.recipe.job import Job, Splitter
 from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
 from tokbuild.schema.wrapper import Definition
@@ -21,8 +21,6 @@ from tokbuild.schema.wrapper import Definition
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
     from tokbuild.count.sources import Share
-
-Splitter = Callable[[str], Sequence[str]]
 
 
 @rare_collections()
@@ -37,8 +35,8 @@ def train(
     """Make a recipe's tokenizer in memory, without the load test. Writes no bundle and no lock."""
     recipe = read_recipe(recipe)
     with recipe.locating():
-        job = Job(recipe, Lock(recipe).pins, corpus)
-        return make(job, word_splitter, threads, cluster)[0].file.runtime()
+        pins = Lock(recipe, is_repeatable=corpus is None and word_splitter is None).pins
+        return make(Job(recipe, pins, corpus, word_splitter), threads, cluster)[0].file.runtime()
 
 
 @rare_collections()
@@ -61,13 +59,13 @@ def build(
     target, is_repeatable = Path(out) / recipe.name, corpus is None and word_splitter is None
     with recipe.locating():
         lock = Lock(recipe, locked, update, is_repeatable)
-        job = Job(recipe, lock.pins, corpus)
+        job = Job(recipe, lock.pins, corpus, word_splitter)
         lock.check_sources(job)
         record = current = is_repeatable and not force and current_record(target, job)
         if record:
             lock.check(record.lock)
         else:
-            definition, shares, notes = make(job, word_splitter, threads, cluster)
+            definition, shares, notes = make(job, threads, cluster)
             record = publish(target, job, definition, shares, notes, lock)
         lock.save(record.lock)
     notes = [recipe.locate(note) for note in record.report.notes]
@@ -75,10 +73,7 @@ def build(
 
 
 def make(
-    job: Job,
-    splitter: Splitter | None = None,
-    threads: int | None = None,
-    cluster: str | None = None,
+    job: Job, threads: int | None = None, cluster: str | None = None
 ) -> tuple[Definition, Sequence["Share"], list[Diagnostic]]:
     """Count and learn: the tokenizer, each source's share, and notes for the recipe's author."""
     plan, words, shares = job.plan, None, list["Share"]()
@@ -87,7 +82,7 @@ def make(
         from tokbuild.count.sources import count_corpus
 
         words, shares = count_corpus(
-            job.corpus, plan.file, threads=threads, cluster=cluster, word_splitter=splitter
+            job.corpus, plan.file, threads=threads, cluster=cluster, word_splitter=job.splitter
         )
     file, notes = learn_tokenizer(plan, words, threads)
     return Definition(file, plan.definition.wrapper), shares, notes

@@ -112,6 +112,8 @@ def test_metaspace_adds_no_space_to_a_corpus_of_split_words(project):
     body = "corpus: {files: words.jsonl, column: words}\npre_tokenizer: Metaspace\nmodel: BPE\n"
     encoding = project.train(body + UNK).encode(["これ", "は"], is_pretokenized=True)
     assert encoding.tokens == ["これ", "は"]
+    split = project.train("pre_tokenizer: Metaspace\nmodel: BPE\n" + UNK, "ab", word_splitter=list)
+    assert split.encode(["a", "b"], is_pretokenized=True).tokens == ["a", "b"]
 
 
 def test_metaspace_without_split_keeps_the_spaces_in_its_first_token(project):

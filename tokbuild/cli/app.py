@@ -14,12 +14,13 @@ from typing import Annotated, Any
 
 import typer
 
-from tokbuild import __version__, progress
+from tokbuild import progress
 from tokbuild.cli import commands
 from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
 from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import Diagnostic, TokbuildError
+from tokbuild.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 

@@ -1,6 +1,6 @@
 """A recipe with all that it names found. It can tell what its inputs are before resolving them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,20 @@ from tokbuild.recipe.plan import Plan, resolve
 from tokbuild.recipe.steps import flatten
 from tokbuild.storage import file_digest, project_file
 
+Splitter = Callable[[str], Sequence[str]]
+
 
 class Job:
     """`pins` are a lock's sources, whose Hub commits are used; `texts` replaces `corpus`."""
 
     def __init__(
-        self, recipe: Recipe, pins: Mapping[str, str] = {}, texts: Iterable[Any] | None = None
+        self,
+        recipe: Recipe,
+        pins: Mapping[str, str] = {},
+        texts: Iterable[Any] | None = None,
+        splitter: Splitter | None = None,
     ) -> None:
-        self.recipe, self._pins = recipe, pins
+        self.recipe, self._pins, self.splitter = recipe, pins, splitter
         self.corpus: list[OpenSource] = []
         self.evaluation: list[OpenSource] = []
         faults: list[Diagnostic] = []
@@ -44,7 +50,8 @@ class Job:
 
     def _has_split_words(self) -> bool:
         records = (source for source in self.corpus if source.files and source.source.column)
-        return any(isinstance(doc, list) for source in records for doc in source.sample(1000))
+        samples = (document for source in records for document in source.sample(1000))
+        return bool(self.splitter) or any(isinstance(document, list) for document in samples)
 
     @cached_property
     def sources(self) -> dict[str, str]:

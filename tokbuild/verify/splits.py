@@ -26,7 +26,8 @@ def split_findings(plan: Plan, texts: Sequence[str]) -> Iterator[Diagnostic]:
         such = f", such as {', '.join(map(quoted, left.examples))}" if left.examples else ""
         key, share = ("pre_tokenizer", index), f"{left.share:.2%} of the text sampled{such}"
         if not keeps_only_matches:
-            yield Diagnostic(f"the Lexicon matches all but {share}", None, key, severity="note")
+            matched = f"all but {share}" if left.share else "all of the text sampled"
+            yield Diagnostic(f"the Lexicon matches {matched}", None, key, severity="note")
         elif "".join(left.examples).strip():
             help = "widen the pattern, or keep the rest with `behavior: Isolated`"
             yield Diagnostic(f"the pattern does not cover the corpus: it drops {share}", help, key)
