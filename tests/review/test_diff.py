@@ -6,6 +6,8 @@ from tokenizers import AddedToken, normalizers, pre_tokenizers, processors
 
 from tests.review.samples import HOSTILE, LINES, byte_bpe, char_bpe, file_of, saved, unigram
 from tokbuild.diagnostics import quoted
+from tokbuild.learn.extend import extend_tokenizer
+from tokbuild.recipe.training import Extend
 from tokbuild.review.diff import diff_tokenizers
 from tokbuild.review.inputs import Sample
 from tokbuild.schema.wrapper import Definition, Wrapper
@@ -94,6 +96,22 @@ def test_wrapper_settings(change, verdict):
     file, wrapper = file_of(byte_bpe()), Wrapper(roles={"eos": "</s>"}, chat_template="a")
     old, new = Definition(file, wrapper), Definition(file, wrapper.replace(**change))
     assert diff_tokenizers(old, new, NO_SAMPLE).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "base", [byte_bpe(), char_bpe(pre_tokenizer=pre_tokenizers.Metaspace(split=False)), unigram()]
+)
+def test_an_extension_by_words_is_additive(base):
+    old = file_of(base)
+    new, _ = extend_tokenizer(old, None, Extend(words=["δοκίμια", "texts"]))
+    assert diff_tokenizers(Definition(old), Definition(new), NO_SAMPLE).verdict == "additive"
+
+
+def test_taking_words_whole_is_breaking_if_it_wakes_an_old_token():
+    file = file_of(byte_bpe())
+    old = file.replace(model=file.model.replace(vocab=file.model.vocab | {"xyz": 330}))
+    new = old.replace(model=old.model.replace(ignore_merges=True))
+    assert diff_tokenizers(Definition(old), Definition(new), NO_SAMPLE).verdict == "breaking"
 
 
 def test_tokens_are_matched_by_their_text_across_spellings():

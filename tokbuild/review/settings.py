@@ -1,18 +1,23 @@
 """What differs between two tokenizers apart from their vocabularies."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from tokbuild.schema.component import Component, steps_of
+from tokbuild.schema.models import BPE
 from tokbuild.schema.normalizers import Replace
 from tokbuild.schema.spelling import spell_bytes
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 
 # A model trained with one value works with another.
 _HARMLESS = {"wrapper.model_max_length", "wrapper.padding_side", "wrapper.truncation_side"}
 _OFF_IF_EMPTY = {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}
+# The step with which whole words are cut out of the lines that a model like Llama 2's is given.
+_WORD_CUTTER = re.compile(r"\(\?:(.+?)\|\\A\)\(\?:(.+)\)" + re.escape(r"(?![\p{L}\p{M}\p{N}])"))
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ def changed_settings(old: Definition, new: Definition, added: Collection[str]) -
             if name.startswith("model."):
                 before[name] = after[name] = None
     return [
-        Change(name, was, now, _breaks(name, was))
+        Change(name, was, now, _breaks(name, was) and not _admits_words(name, old.file, new.file))
         for name in before | after
         if json.dumps(was := before.get(name)) != json.dumps(now := after.get(name))
     ]
@@ -44,6 +49,24 @@ def changed_settings(old: Definition, new: Definition, added: Collection[str]) -
 def _breaks(setting: str, old_value: Any) -> bool:
     fills_a_gap = setting.startswith("wrapper.") and old_value is None
     return not (fills_a_gap or setting in _HARMLESS)
+
+
+def _admits_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bool:
+    """Whether the change is one that `extend.words` makes, and leaves all other text as it was."""
+    if not (isinstance(old.model, BPE) and isinstance(new.model, BPE) and new.model.ignore_merges):
+        return False
+    if setting == "model.ignore_merges":
+        from tokbuild.learn.segmenting import unmerged, whole_words
+
+        return not whole_words(old, unmerged(old, old.model))
+    before, after = (_as_data(steps_of(file.pre_tokenizer)) or [] for file in (old, new))
+    match after:
+        case [*rest, {"pattern": {"Regex": str(regex)}, "behavior": "Isolated", "invert": False}]:
+            found = _WORD_CUTTER.fullmatch(regex)
+            if setting == "pre_tokenizer" and rest == before and found:
+                words = (re.sub(r"\\(.)", r"\1", found[1] + word) for word in found[2].split("|"))
+                return all(word in new.model.vocab for word in words)
+    return False
 
 
 def _settings(
