@@ -8,7 +8,7 @@ from collections import Counter
 import datasets
 import pytest
 
-from tokbuild.corpus import store
+from tokbuild import store
 from tokbuild.corpus.opened import LocalSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.corpus.parts import FileSpans

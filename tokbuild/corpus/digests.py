@@ -9,8 +9,7 @@ from pathlib import Path
 
 import xxhash
 
-from tokbuild import progress
-from tokbuild.corpus import store
+from tokbuild import progress, store
 from tokbuild.corpus.files import File
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.storage import disk_errors

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tokbuild.corpus import store
+from tokbuild import store
 from tokbuild.corpus.digests import check_unchanged, digest_files
 from tokbuild.corpus.files import File
 from tokbuild.corpus.formats import format_of, unpacker_of

@@ -1,27 +1,17 @@
 """A source of text as a recipe writes it, under `corpus` or `evaluation`."""
 
 import io
-import re
-from contextlib import suppress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tokbuild.schema.component import Strict, Text, listed
+from tokbuild.store import parse_size
 
 Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "fasta"]
 
 _FILES_ONLY = ("sample_by", "encoding", "format", "quoted")
 _DATASET_ONLY = ("config", "split", "revision")
-
-
-def parse_size(value: Any) -> int:
-    """The bytes in "200MB", "1.5 GiB" or 1000."""
-    # Pydantic reads a prefix of the text, and would take "1,5GB" for 1.
-    if re.fullmatch(r"[0-9]{1,20}((\.[0-9]+)? ?[A-Za-z]+)?", str(value)):
-        with suppress(ValueError):
-            return int(TypeAdapter(ByteSize).validate_python(str(value)))
-    raise ValueError("expected a size such as `200MB` or `1.5GB`")
 
 
 Size = Annotated[int, Field(ge=1), BeforeValidator(parse_size, json_schema_input_type=str | int)]

@@ -3,7 +3,7 @@
 import numpy as np
 import tokenizers
 
-from tokbuild.corpus import store
+from tokbuild import store
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.count.tally import Tally
 from tokbuild.count.words import WordCounts

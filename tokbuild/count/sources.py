@@ -5,8 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from tokbuild import progress
-from tokbuild.corpus import store
+from tokbuild import progress, store
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.digests import check_unchanged
 from tokbuild.corpus.iterables import IterableSource

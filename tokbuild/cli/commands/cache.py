@@ -14,7 +14,7 @@ def cache(
     """Show or clear the cache of word counts."""
     from rich.filesize import decimal
 
-    from tokbuild.corpus import store
+    from tokbuild import store
 
     cap, folder = store.size_cap(), store.folder()
     removed = sum(entry.size for entry in store.clear()) if clear else 0

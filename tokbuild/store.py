@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import xxhash
+from pydantic import ByteSize, TypeAdapter
 
 from tokbuild import progress
-from tokbuild.corpus.source import parse_size
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.storage import cache_folder, disk_errors
 
@@ -41,7 +41,16 @@ class Entry(NamedTuple):
 
 
 def folder() -> Path:
-    return cache_folder() / "corpora"
+    return cache_folder() / "entries"
+
+
+def parse_size(value: Any) -> int:
+    """The bytes in "200MB", "1.5 GiB" or 1000."""
+    # Pydantic reads a prefix of the text, and would take "1,5GB" for 1.
+    if re.fullmatch(r"[0-9]{1,20}((\.[0-9]+)? ?[A-Za-z]+)?", str(value)):
+        with suppress(ValueError):
+            return int(TypeAdapter(ByteSize).validate_python(str(value)))
+    raise ValueError("expected a size such as `200MB` or `1.5GB`")
 
 
 def size_setting(variable: str) -> int | None:
@@ -65,7 +74,7 @@ def key_of(*facts: Any) -> str:
 @cache
 def code_digest() -> str:
     """Of the code that reads and counts, so that no entry outlives a change to it."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parent
     layers = ("schema", "splitting", "corpus", "count")
     paths = [path for layer in layers for path in sorted((package / layer).glob("*.py"))]
     return xxhash.xxh3_128_hexdigest(b"".join(map(Path.read_bytes, paths)))
