@@ -3,17 +3,19 @@
 import json
 import shutil
 import tempfile
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tokbuild import progress
+from tokbuild import progress, store
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.formats import folder
 from tokbuild.formats.folder import CONFIG, MODEL_CONFIG, OLD_SETTINGS, TOKENIZER, Files
 from tokbuild.formats.settings import named_tokens, read_settings
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES, WrapperOptions
+from tokbuild.storage import file_digest
 
 _GENERIC = (None, "PreTrainedTokenizerFast", "TokenizersBackend")
 _TEXT_SETTINGS = {"tokenizer_class", "src_lang", "tgt_lang", "language", "task"}
@@ -40,12 +42,26 @@ def settings_add_tokens(file: TokenizerFile, files: Files) -> bool:
     return bool(config["added_tokens_decoder"] != stated)
 
 
-def convert(files: Files, name: str, file: TokenizerFile | None) -> tuple[str, dict[str, Any]]:
+def convert(
+    files: Files, name: str, file: TokenizerFile | None, digests: dict[str, str] | None
+) -> tuple[str, dict[str, Any]]:
     """The tokenizer.json and the settings that AutoTokenizer ends up with.
 
-    It is shown a copy of the files, without the settings that could name code or another file.
-    `file` stands in for tokenizer.json.
+    `file` stands in for tokenizer.json. With the files' `digests`, the result is cached.
     """
+    if digests is None:
+        return _convert(files, name, file)
+    code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
+    key = store.key_of(digests, name, code, version("transformers"), version("tokenizers"))
+    if entry := store.load("converted", key):
+        return str(entry[1], "utf-8"), entry[0]
+    text, settings = _convert(files, name, file)
+    store.save("converted", key, settings, [text.encode()])
+    return text, settings
+
+
+def _convert(files: Files, name: str, file: TokenizerFile | None) -> tuple[str, dict[str, Any]]:
+    """It is shown a copy of the files, without the settings that could name code or a path."""
     models = [files[model] for model in folder.MODELS if model in files]
     with progress.stage("Converting"), tempfile.TemporaryDirectory() as temporary:
         if models and file is None:
