@@ -78,6 +78,10 @@ class TokbuildError(Exception):
         return "\n\n".join(map(str, self.diagnostics))
 
 
+class Unreachable(TokbuildError):
+    """A source on the Hub may be fine, but there is no network or no permission to fetch it."""
+
+
 @contextmanager
 def collecting(found: list[Diagnostic], under: Key = ()) -> Iterator[None]:
     """Add a failure's faults to `found` and go on, so that one run reports them all."""

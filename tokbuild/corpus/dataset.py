@@ -3,6 +3,7 @@
 The `datasets` library takes seconds to import, so it is loaded only when text must be read.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tokbuild.corpus.files import File
 from tokbuild.corpus.opened import LocalSource, OpenSource
 from tokbuild.corpus.source import Source
-from tokbuild.diagnostics import Key, TokbuildError
-from tokbuild.formats.hub import HUB_ID, Unreachable
+from tokbuild.diagnostics import Key, TokbuildError, Unreachable
 
 if TYPE_CHECKING:
     from tokbuild.corpus.block import Document
@@ -24,7 +24,7 @@ _SAVED_MARKS = ("state.json", "dataset_dict.json")
 
 
 def is_hub_id(name: str) -> bool:
-    return HUB_ID.fullmatch(name) is not None
+    return re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name, re.ASCII) is not None
 
 
 class LocalDataset(LocalSource):

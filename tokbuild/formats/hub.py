@@ -5,18 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokbuild import progress
-from tokbuild.diagnostics import TokbuildError
+from tokbuild.diagnostics import TokbuildError, Unreachable
 from tokbuild.formats.folder import CONFIG, TEMPLATE_FOLDER, VOCABULARIES, names_to_read
-
-HUB_ID = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", re.ASCII)
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _REVISION = re.compile(r"(?!.*\.\.)\w[\w./-]{0,200}")
 _TIMEOUT_SECONDS = 60
-
-
-class Unreachable(TokbuildError):
-    """The model may be fine, but there is no network or no permission to fetch it."""
 
 
 def fetch(repo: str, revision: str | None) -> Path:

@@ -1,17 +1,17 @@
 """Any tokenizer that exists, read so that it keeps its behaviour."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tokbuild.collector import rare_collections
+from tokbuild.corpus.dataset import is_hub_id
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats import conversion, hub
 from tokbuild.formats.bare import bare_draft
 from tokbuild.formats.faults import file_faults, located, table_faults
 from tokbuild.formats.folder import MERGES, MODELS, TOKENIZER, Files, files_in, files_of
-from tokbuild.formats.hub import Unreachable
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.ranks import holds_ranks, ranks_draft
 from tokbuild.formats.settings import read_settings, wrapper_of
@@ -19,8 +19,6 @@ from tokbuild.formats.upgrade import Draft, read_draft
 from tokbuild.schema.post_processors import TemplateProcessing, TextPiece
 from tokbuild.schema.wrapper import Definition
 from tokbuild.storage import disk_errors, file_digest
-
-__all__ = ["Imported", "Source", "Unreachable", "find_tokenizer", "read_tokenizer"]
 
 _FILE_ENDINGS = (".json", ".txt", ".model", ".tiktoken", ".yaml", ".yml")
 _MAX_FAULTS = 10
@@ -61,20 +59,23 @@ class Source:
             return None
         return bare_draft(files)
 
-    def definition(self, draft: Draft | None) -> Definition:
+    def definition(self, draft: Draft | None, is_mended: bool = False) -> Definition:
         """The tokenizer as its users get it: a folder's settings may change the draft."""
         files, settings = self.files, read_settings(self.files)
         if draft:
-            self._refuse(draft.guesses + draft.unreadable, draft, table_faults(draft.file.model))
+            self._refuse(draft, draft.guesses + draft.unreadable)
         if draft is None or self._needs_transformers(draft):
+            if draft:
+                self._refuse(draft, list(table_faults(draft.file.model)))
             file = draft.file if draft and TOKENIZER in files else None
-            text, settings = conversion.convert(files, self.name, file)
+            digests = None if is_mended else self.digests()
+            text, settings = conversion.convert(files, self.name, file, digests)
             draft = read_draft(JsonText(Path(TOKENIZER), text))
             draft.locate = lambda key: None
             processor = draft.file.post_processor
             if isinstance(processor, TemplateProcessing) and _adds_nothing(processor):
                 draft.file = draft.file.replace(post_processor=file and file.post_processor)
-        self._refuse(draft.unreadable, draft, file_faults(draft.file))
+        self._refuse(draft, draft.unreadable + file_faults(draft.file))
         return Definition(draft.file, wrapper_of(draft.file, settings, files))
 
     def _needs_transformers(self, draft: Draft) -> bool:
@@ -84,8 +85,8 @@ class Source:
             TOKENIZER in self.files and conversion.settings_add_tokens(draft.file, self.files)
         )
 
-    def _refuse(self, found: list[Diagnostic], draft: Draft, more: Iterable[Diagnostic]) -> None:
-        if faults := [*found, *more]:
+    def _refuse(self, draft: Draft, faults: list[Diagnostic]) -> None:
+        if faults:
             summary = Diagnostic(
                 f"`{self.name}` has {len(faults):,} fault{'s' * (len(faults) > 1)}",
                 f"`tokbuild verify {self.name} --repair DIR` lists them, and writes a mended copy",
@@ -122,7 +123,7 @@ def find_tokenizer(source: str | Path, root: Path = Path(), revision: str | None
         with disk_errors("read", path):
             return Source(name, files_of(path), path if path.is_dir() else None)
     is_path = isinstance(source, Path) or name.endswith(_FILE_ENDINGS)
-    if is_path or not hub.HUB_ID.fullmatch(name) or ("/" in name and path.parent.is_dir()):
+    if is_path or not is_hub_id(name) or ("/" in name and path.parent.is_dir()):
         raise TokbuildError.of(f"`{path}` does not exist", "check the path", ("base",))
     snapshot = hub.fetch(name, revision)
     return Source(name, files_in(snapshot), snapshot, snapshot.name)

@@ -18,6 +18,7 @@ from tokbuild.diagnostics import (
 )
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.vocabulary import numbered, split_merges
+from tokbuild.schema.models import Merge
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 MAX_NESTING = 32
@@ -162,8 +163,10 @@ class _Upgrade:
                 data[name] = self._filled(data[name], _LENGTHS[name], (name,))
         if isinstance(tokens := data.get("added_tokens"), list):
             data["added_tokens"] = [self._added(token, i) for i, token in enumerate(tokens)]
-        self._tables(data["model"])
+        merges = self._tables(data["model"])
         file, unreadable = self._validated(data)
+        if merges:  # checked already, and validating would copy each
+            file = file.replace(model=file.model.replace(merges=merges))
         return Draft(file, self._locate, self.slips, self.guesses, unreadable)
 
     def _component(self, step: Any, key: Key) -> Any:
@@ -235,12 +238,13 @@ class _Upgrade:
             token, Fields({"id": ..., "content": ..., **flags}), ("added_tokens", index)
         )
 
-    def _tables(self, model: dict[str, Any]) -> None:
+    def _tables(self, model: dict[str, Any]) -> list[Merge]:
+        """Put the vocabulary in order, and take the merges out."""
         if isinstance(vocab := model.get("vocab"), dict):
             model["vocab"], faults = numbered(vocab, self.source, ("model", "vocab"))
             self.guesses += faults
         if model.get("type") != "BPE" or not isinstance(merges := model["merges"], list):
-            return
+            return []
         for name in ("dropout", *_AFFIXES):
             model[name] = None if model[name] in ("", 0) else model[name]
         if len(forms := set(map(type, merges))) > 1 and {str, list} <= forms:
@@ -251,9 +255,10 @@ class _Upgrade:
             )
             self.slips.append(self._finding(message, change, ("model", "merges", odd)))
         split = split_merges(merges, vocab if isinstance(vocab, dict) else {})
-        model["merges"], self.merge_places = split.pairs, split.places
+        model["merges"], self.merge_places = [], split.places
         for found, kept in ((split.slips, self.slips), (split.guesses, self.guesses)):
             kept += [replace(each, location=self.source.locate(each.key)) for each in found]
+        return split.pairs
 
     def _validated(self, data: dict[str, Any]) -> tuple[TokenizerFile, list[Diagnostic]]:
         try:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,7 +94,7 @@ def scan_merges(path: Path, known: Container[str] = ()) -> Merges:
     source = _open(path)
     entries: list[Any]
     if isinstance(source, list):
-        entries = [line.strip(" \t").replace("\t", " ") or "#version" for line in source]
+        entries = [re.sub("[ \t]+", " ", line).strip(" ") or "#version" for line in source]
     elif isinstance(source.data, list):
         entries = source.data
     else:
@@ -136,6 +137,9 @@ def numbered(
 
 def split_merges(entries: Sequence[Any], known: Container[str]) -> SplitMerges:
     """Merges as pairs, from pairs or from strings such as "a b"."""
+    is_usual = set(map(type, entries)) == {list} and set(map(len, entries)) == {2}
+    if is_usual and set(map(type, chain.from_iterable(entries))) == {str}:
+        return SplitMerges(list(map(tuple, entries)), list(range(len(entries))), [], [])
     found = SplitMerges([], [], [], [])
     for index, entry in enumerate(entries):
         is_text = type(entry) is str

@@ -33,7 +33,7 @@ _RARE = 1e-6  # a character with a lower share is left to the byte fallback
 
 
 def extend_tokenizer(
-    base: TokenizerFile, words: WordCounts | None, options: Extend
+    base: TokenizerFile, words: WordCounts | None, options: Extend, threads: int = 1
 ) -> tuple[TokenizerFile, list[Diagnostic]]:
     """The extended tokenizer, and notes for the recipe's author."""
     # The library numbers added tokens after the vocabulary, so they would move if left outside.
@@ -43,7 +43,7 @@ def extend_tokenizer(
     notes: list[Diagnostic] = []
     if options.new_tokens and words is not None:
         notes += shredding(words)
-        model = _Extension(file, words, options).learn(options.new_tokens)
+        model = _Extension(file, words, options, threads).learn(options.new_tokens)
         learned = len(model.vocab) - len(file.model.vocab)
         if learned < options.new_tokens and not options.allow_smaller:
             relax = "".join(
@@ -63,8 +63,10 @@ def extend_tokenizer(
 
 
 class _Extension:
-    def __init__(self, file: TokenizerFile, words: WordCounts, options: Extend) -> None:
-        self.base, self.words = file.model, words
+    def __init__(
+        self, file: TokenizerFile, words: WordCounts, options: Extend, threads: int
+    ) -> None:
+        self.base, self.words, self.threads = file.model, words, threads
         self.reserved = not_text(file)
         self.min_count = max(1, options.min_frequency * words.scale)
         self.allows: Callable[[str], bool] = token_filter(file, options.scripts)
@@ -104,7 +106,9 @@ class _Extension:
             return product
 
         made: set[str] = set()
-        merges = learn_merges(lay_out(cut), tokens, size + count, join_anew, self.min_count)
+        merges = learn_merges(
+            lay_out(cut), tokens, size + count, join_anew, self.min_count, threads=self.threads
+        )
         return tokens[size:], merges
 
     def _characters(self) -> list[str]:

@@ -28,7 +28,7 @@ def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str]
     """Whether a token may be learned."""
     spelling = Spelling.of(base)
     scripts = scripts_named(script_names, ("extend", "scripts"))
-    habits = _habits(base, spelling) if spelling.marker and len(base.words("a b")) == 1 else None
+    habits = _habits(base, spelling) if spelling.marker else None
 
     def allows(token: str) -> bool:
         data = spelling.to_bytes(bare_text(token, spelling.prefix, spelling.suffix))

@@ -1,6 +1,8 @@
 """Merges for a BPE vocabulary that came without any."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
+from hashlib import sha256
 from itertools import pairwise
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError
@@ -9,7 +11,8 @@ from tokbuild.schema.models import BPE, BYTE_TOKENS, Merge, affixes_of
 
 MAX_TOKEN_LENGTH = 1000
 
-_MAX_ATTEMPTS = 50
+_MAX_ATTEMPTS = 200
+_SHUFFLE_EVERY = 5  # attempts, to get out of a cycle
 _WORK = 500_000  # tokens tried over all attempts
 
 
@@ -68,6 +71,8 @@ class _Deriver:
             if not latest[1]:
                 break
             first = [needed for token in latest[1] for needed in self._tree(token, turn)]
+            if turn % _SHUFFLE_EVERY == _SHUFFLE_EVERY - 1:
+                order.sort(key=partial(_lot, turn))
             order = list(dict.fromkeys(first + order))
             latest = self._attempt(order)
             best = min(best, latest, key=lambda attempt: len(attempt[1]))
@@ -100,7 +105,7 @@ class _Deriver:
         waiting, found = [token], []
         while waiting:
             if cuts := self.cuts[token := waiting.pop()]:
-                at, parts = cuts[turn % len(cuts)], self.parts[token]
+                at, parts = cuts[_lot(turn, token) % len(cuts)], self.parts[token]
                 waiting += [self._joined(parts[:at]), self._joined(parts[at:])]
                 found.append(token)
         return reversed(found)
@@ -118,3 +123,8 @@ class _Deriver:
         if skip := len(self.model.continuing_subword_prefix or ""):
             return parts[0] + "".join(part[skip:] for part in parts[1:])
         return "".join(parts)
+
+
+def _lot(turn: int, token: str) -> int:
+    """A random number that is the same on every machine."""
+    return int.from_bytes(sha256(f"{turn} {token}".encode()).digest()[:4])

@@ -1,5 +1,6 @@
 """Cutting many words with a BPE model at once, exactly as the library cuts each."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from tokbuild.kernels import helper, tight_kernel
 from tokbuild.learn.layout import Sequences
+from tokbuild.learn.token_index import TokenIndex, offsets_of
 from tokbuild.schema.models import BPE, affixes_of
 from tokbuild.schema.spelling import BYTE_CHARACTERS
 
@@ -30,13 +32,18 @@ class Cutter:
 
     def __init__(self, model: BPE) -> None:
         self.model = model
-        vocab, merges, skip = model.vocab, model.merges, len(affixes_of(model)[0])
-        lefts = np.array([vocab[left] for left, _ in merges], np.int64)
-        rights = np.array([vocab[right] for _, right in merges], np.int64)
-        products = np.array([vocab[left + right[skip:]] for left, right in merges], np.int32)
-        slots = 4 << len(merges).bit_length()
+        self.index, merges = TokenIndex(model.vocab), model.merges
+        parts = list(chain.from_iterable(merges))
+        text, ends = "".join(parts), offsets_of(parts)
+        ids = self.index.find(text, ends[:-1], ends[1:]).astype(np.int64)
+        ends = ends[::2]
+        if model.continuing_subword_prefix:
+            parts = [model.product(*merge) for merge in merges]
+            text, ends = "".join(parts), offsets_of(parts)
+        products = self.index.find(text, ends[:-1], ends[1:])
+        slots = 2 << len(merges).bit_length()
         self._table = _Table(np.full(slots, -1, np.int64), np.zeros(slots, np.int32), products)
-        _fill(self._table, lefts << 32 | rights)
+        _fill(self._table, ids[::2] << 32 | ids[1::2])
 
     def cut_words(self, words: Sequences, byte_level: bool) -> Cut:
         """`words` are bytes or code points, and none is empty."""
@@ -50,7 +57,7 @@ class Cutter:
         prefix, suffix = affixes_of(self.model)
         texts = [bare_text(t, prefix, suffix) for t in tokens] if prefix or suffix else tokens
         symbols = np.frombuffer("".join(texts).encode("utf-32-le"), np.int32)
-        offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+        offsets = offsets_of(texts)
         forms = np.ones(len(symbols), np.uint8)
         for index, text in enumerate(texts if prefix or suffix else ()):
             is_ending = bool(suffix) and tokens[index].endswith(text + suffix)

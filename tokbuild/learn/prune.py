@@ -8,16 +8,27 @@ import numpy as np
 from tokbuild import progress
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.formats.faults import some_of
 from tokbuild.learn.merges_applied import Cutter, bare_text
 from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable, uses
 from tokbuild.recipe.training import Prune
 from tokbuild.schema.component import Trait
-from tokbuild.schema.models import BPE, AnyModel, Unigram, WordLevel, affixes_of, ids_of
+from tokbuild.schema.models import (
+    BPE,
+    AnyModel,
+    Unigram,
+    WordLevel,
+    affixes_of,
+    falls_back_to_bytes,
+    ids_of,
+)
 from tokbuild.schema.post_processors import tokens_added_by
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.scripts import script_of
 
 _KEY = ("prune", "vocab_size")
 _KEPT_IN_A_ROUND = 0.8
+_FOR_UNSEEN_CHARACTERS = 0.1  # of the size, where there is no room for all
 
 
 def prune_tokenizer(
@@ -27,7 +38,7 @@ def prune_tokenizer(
     with progress.stage("Pruning"):
         known = ids_of(base.model)
         outside = len({token.content for token in base.added_tokens} - known.keys())
-        fixed = (_fixed(base, words) | set(keep)) & known.keys()
+        fixed = (_fixed(base, words, options.vocab_size) | set(keep)) & known.keys()
         dead = set(unreachable(base)) - fixed
         tokens = [token for token in known if token not in dead]
         tokens.sort(key=known.__getitem__)
@@ -50,23 +61,37 @@ def prune_tokenizer(
                 f"set it to {smallest} or more",
                 _KEY,
             )
+    if lost := _lost_characters(base.model, model):
+        progress.say(
+            f"pruning drops {len(lost):,} characters that the corpus lacks, which now become "
+            f"{model.unk_token}: {some_of(lost)}"
+        )
     return base.with_model(model)
 
 
-def _fixed(base: TokenizerFile, words: WordCounts) -> set[str]:
-    """What must stay. Of the characters, only those that the corpus and ASCII lack may go."""
+def _fixed(base: TokenizerFile, words: WordCounts, size: int) -> set[str]:
+    """What must stay: special tokens, bytes, and the characters unless they crowd the rest out."""
     fixed = not_text(base) | {token for token, _ in tokens_added_by(base.post_processor)}
     fixed |= {base.padding.pad_token} if base.padding else set()
     if isinstance(base.model, WordLevel):
         return fixed
-    keeps_all = base.has(Trait.RESPELLS_BYTES) or base.model.unk_token is None
-    seen = set() if keeps_all else set(str(words.data.data, "utf-8"))
-    texts = ((token, bare_text(token, *affixes_of(base.model))) for token in ids_of(base.model))
-    return fixed | {
-        token
-        for token, text in texts
-        if len(text) == 1 and (keeps_all or text in seen or text.isascii())
-    }
+    affixes = affixes_of(base.model)
+    texts = ((token, bare_text(token, *affixes)) for token in tokens_of(base.model))
+    chars = {token: text for token, text in texts if len(text) == 1}
+    if base.has(Trait.RESPELLS_BYTES) or base.model.unk_token is None or 2 * len(chars) <= size:
+        return fixed | chars.keys()
+    seen = set(str(words.data.data, "utf-8"))
+    scripts = {None, *map(script_of, seen)}
+    unseen = [token for token, char in chars.items() if char not in seen and not char.isascii()]
+    unseen.sort(key=lambda token: script_of(chars[token]) not in scripts)
+    return fixed | (chars.keys() - unseen[int(size * _FOR_UNSEEN_CHARACTERS) :])
+
+
+def _lost_characters(base: AnyModel, pruned: AnyModel) -> list[str]:
+    if isinstance(base, WordLevel) or falls_back_to_bytes(base):
+        return []
+    kept = ids_of(pruned)
+    return [token for token in tokens_of(base) if len(token) == 1 and token not in kept]
 
 
 def _prune_leaves(

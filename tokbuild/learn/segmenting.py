@@ -18,12 +18,15 @@ _BATCH = 20_000
 
 def segment(model: AnyModel, words: WordCounts) -> Sequences:
     """Each word as ids. What the model has no token for may be -1."""
+    sequences = Sequences.of(words)
     if not isinstance(model, BPE):
-        return segment_texts(model, _spellings(words), words.counts)
-    cut = Cutter(model).cut_words(Sequences.of(words), words.byte_level).tokens
+        text, spans = _spelled(words), pairwise(sequences.offsets.tolist())
+        return segment_texts(model, [text[start:end] for start, end in spans], words.counts)
+    cutter = Cutter(model)
+    cut = cutter.cut_words(sequences, words.byte_level).tokens
     if not model.ignore_merges:
         return cut
-    whole = np.array([model.vocab.get(word, -1) for word in _spellings(words)], np.int32)
+    whole = cutter.index.find(_spelled(words), sequences.offsets[:-1], sequences.offsets[1:])
     lengths, is_whole = np.diff(cut.offsets), whole >= 0
     is_kept = np.repeat(~is_whole, lengths)
     is_kept[cut.offsets[:-1]] = True
@@ -52,7 +55,9 @@ def tokens_of(model: AnyModel) -> list[str]:
     """The model's tokens in the order of their ids."""
     if isinstance(model, Unigram):
         return [piece for piece, _ in model.vocab]
-    return sorted(model.vocab, key=model.vocab.__getitem__)
+    tokens = np.empty(len(model.vocab), object)
+    tokens[np.fromiter(model.vocab.values(), np.intp)] = list(model.vocab)
+    return list(tokens)
 
 
 def not_text(file: TokenizerFile) -> set[str]:
@@ -94,7 +99,7 @@ def unreachable(file: TokenizerFile) -> list[str]:
     return [pieces[index] for index in np.flatnonzero(np.diff(cut.offsets) > 1)]
 
 
-def _spellings(words: WordCounts) -> list[str]:
+def _spelled(words: WordCounts) -> str:
+    """The words end to end, as the vocabulary spells them."""
     data = words.data.tobytes()
-    text = spell_bytes(data) if words.byte_level else data.decode()
-    return [text[start:end] for start, end in pairwise(Sequences.of(words).offsets.tolist())]
+    return spell_bytes(data) if words.byte_level else data.decode()

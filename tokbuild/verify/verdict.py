@@ -72,7 +72,7 @@ def judge_files(source: Source, documents: Sequence[str], will_repair: bool = Fa
         if will_repair:
             kept = {n: p for n, p in source.files.items() if n not in (*VOCABULARIES, MERGES)}
             whole = replace(source, files={TOKENIZER: Path(TOKENIZER), **kept})
-            verdict.mended = whole.definition(Draft(mended, lambda key: None))
+            verdict.mended = whole.definition(Draft(mended, lambda key: None), is_mended=True)
     return verdict
 
 

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
-from tokbuild.diagnostics import Diagnostic, TokbuildError, printable
+from tokbuild.cli.panics import hiding_panics
+from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
 
 
+@hiding_panics()
 def build(
     recipes: Recipes,
     out: Annotated[
@@ -42,7 +44,6 @@ def build(
 ) -> None:
     """Check, train, write, test and lock each recipe."""
     from tokbuild import builder
-    from tokbuild.formats.hub import Unreachable
     from tokbuild.recipe.checking import read_recipe
 
     outcomes: list[dict[str, Any]] = []

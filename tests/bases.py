@@ -1,0 +1,110 @@
+"""Small existing tokenizers of each kind, trained by the libraries themselves."""
+
+import json
+import lzma
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+
+from tokbuild.count.words import WordCounts
+from tokbuild.formats.json_text import JsonText
+from tokbuild.formats.upgrade import read_draft
+from tokbuild.schema.component import Trait
+
+DATA = Path(__file__).parents[1] / "recipes" / "data"
+KINDS = ["byte_level", "llama2", "wordpiece", "unigram", "wordlevel", "affixed"]
+
+
+@cache
+def lines(name, count=400):
+    with lzma.open(DATA / f"{name}-test.txt.xz", "rt", encoding="utf-8") as file:
+        return [line.rstrip("\n") for line, _ in zip(file, range(count), strict=False)]
+
+
+@cache
+def base_json(kind):
+    """English, with the added token `<eos>` outside the model's vocabulary."""
+    options = {"vocab_size": 600, "special_tokens": ["<unk>"], "show_progress": False}
+    model, trainer, split, decoder = {
+        "byte_level": lambda: (
+            models.BPE(),
+            trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options),
+            pre_tokenizers.ByteLevel(add_prefix_space=False),
+            decoders.ByteLevel(),
+        ),
+        "llama2": lambda: (
+            models.BPE(unk_token="<unk>", byte_fallback=True),
+            trainers.BpeTrainer(**options),
+            pre_tokenizers.Sequence([pre_tokenizers.Metaspace(), pre_tokenizers.Punctuation()]),
+            decoders.Sequence(
+                [
+                    decoders.Replace("▁", " "),
+                    decoders.ByteFallback(),
+                    decoders.Fuse(),
+                    decoders.Strip(left=1),
+                ]
+            ),
+        ),
+        "wordpiece": lambda: (
+            models.WordPiece(unk_token="<unk>"),
+            trainers.WordPieceTrainer(**options),
+            pre_tokenizers.BertPreTokenizer(),
+            decoders.WordPiece(),
+        ),
+        "unigram": lambda: (
+            models.Unigram(),
+            trainers.UnigramTrainer(unk_token="<unk>", **options),
+            pre_tokenizers.Metaspace(),
+            decoders.Metaspace(),
+        ),
+        "wordlevel": lambda: (
+            models.WordLevel(unk_token="<unk>"),
+            trainers.WordLevelTrainer(**options),
+            pre_tokenizers.Whitespace(),
+            None,
+        ),
+        "affixed": lambda: (
+            models.BPE(unk_token="<unk>"),
+            trainers.BpeTrainer(
+                continuing_subword_prefix="##", end_of_word_suffix="</w>", **options
+            ),
+            pre_tokenizers.Whitespace(),
+            None,
+        ),
+    }[kind]()
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer, tokenizer.decoder = split, decoder
+    tokenizer.train_from_iterator(lines("english"), trainer)
+    if kind == "llama2":  # words are split while training only
+        data = json.loads(tokenizer.to_str())
+        vocab = data["model"]["vocab"]
+        vocab |= {f"<0x{byte:02X}>": len(vocab) + byte for byte in range(256)}
+        tokenizer = Tokenizer.from_str(json.dumps(data | {"pre_tokenizer": None}))
+        steps = [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+        tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.add_special_tokens(["<eos>"])
+    return tokenizer.to_str()
+
+
+def draft_of(data):
+    text = data if isinstance(data, str) else json.dumps(data, indent=1)
+    return read_draft(JsonText(Path("tokenizer.json"), text))
+
+
+def base_file(kind):
+    return draft_of(base_json(kind)).file
+
+
+def counted(file, texts):
+    words = Counter(word for text in texts for word in file.words(text))
+    return WordCounts.from_dict(words, file.has(Trait.RESPELLS_BYTES))
+
+
+def ids(tokenizer, texts):
+    return [encoding.ids for encoding in tokenizer.encode_batch(texts)]
+
+
+def token_count(tokenizer, texts):
+    return sum(map(len, ids(tokenizer, texts)))

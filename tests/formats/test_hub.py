@@ -1,0 +1,80 @@
+"""The Hub is played by a stub of its client, over a real cache folder."""
+
+from types import SimpleNamespace
+
+import huggingface_hub
+import pytest
+from huggingface_hub import constants, errors
+
+from tests.bases import base_json
+from tokbuild import TokbuildError
+from tokbuild.diagnostics import Unreachable
+from tokbuild.formats.folder import names_to_read
+from tokbuild.formats.reading import read_tokenizer
+
+COMMIT = "ab" * 20
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    repo = tmp_path / "models--some--model"
+    stub = SimpleNamespace(failure=None, calls=0)
+
+    def model_info(name, **options):
+        stub.calls += 1
+        if stub.failure:
+            raise stub.failure
+        return SimpleNamespace(sha=COMMIT, siblings=[SimpleNamespace(rfilename="tokenizer.json")])
+
+    def download(name, file, revision):
+        assert file in names_to_read(lambda _: True)
+        entry = repo / ("snapshots" if file == "tokenizer.json" else ".no_exist") / revision / file
+        for folder in (entry.parent, repo / "blobs"):
+            folder.mkdir(parents=True, exist_ok=True)
+        if file != "tokenizer.json":
+            entry.touch()
+            raise errors.EntryNotFoundError(file)
+        (repo / "blobs" / "1").write_text(base_json("wordlevel"), encoding="utf-8")
+        entry.symlink_to("../../blobs/1")
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "model_info", model_info)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    return stub
+
+
+def refusal(kind, status):
+    response = SimpleNamespace(status_code=status, headers={}, request=None)
+    return kind("refused", response=response)
+
+
+def test_a_pinned_commit_in_the_cache_needs_no_network(hub):
+    first = read_tokenizer("some/model")
+    assert (first.revision, list(first.digests)) == (COMMIT, ["tokenizer.json"])
+    assert read_tokenizer("some/model", revision=COMMIT) == first
+    assert hub.calls == 1
+
+
+@pytest.mark.parametrize(
+    ("failure", "reason", "is_unreachable"),
+    [
+        (ConnectionError(), "cannot be reached", True),
+        (refusal(errors.GatedRepoError, 403), "gated", True),
+        (refusal(errors.HfHubHTTPError, 503), "status 503", True),
+        (refusal(errors.RepositoryNotFoundError, 401), "not a file, a folder or a model", False),
+        (refusal(errors.RevisionNotFoundError, 404), "no revision", False),
+    ],
+)
+def test_each_failure_says_what_it_is(hub, failure, reason, is_unreachable):
+    hub.failure = failure
+    with pytest.raises(TokbuildError, match=reason) as raised:
+        read_tokenizer("some/model")
+    assert isinstance(raised.value, Unreachable) == is_unreachable
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "./model", "a/b/c", "models/mine"])
+def test_a_mistyped_path_is_not_sent_to_the_hub(hub, tmp_path, name):
+    (tmp_path / "models").mkdir()
+    with pytest.raises(TokbuildError, match="does not exist"):
+        read_tokenizer(name, root=tmp_path)
+    assert hub.calls == 0
