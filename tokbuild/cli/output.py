@@ -21,7 +21,13 @@ TokenizerName = Annotated[
 
 def print_json(result: Any) -> None:
     """Print data, dataclasses and paths to standard output."""
-    typer.echo(inert_json(json.dumps(result, ensure_ascii=False, indent=2, default=_as_data)))
+    from pydantic_core import to_json
+
+    try:
+        text = to_json(result, indent=2, fallback=_as_data).decode()
+    except ValueError:  # a file name that is not UTF-8
+        text = json.dumps(result, indent=2, default=_as_data)
+    typer.echo(inert_json(text))
 
 
 def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
