@@ -180,6 +180,30 @@ def test_a_corpus_that_git_does_not_track(cli, review):
     assert "κείμενο 1.txt` has changed" in found["obstacle"]
 
 
+def test_an_absolute_path_into_the_repository_is_read_as_it_was(review):
+    edit(MINE, "../data", os.path.abspath("data"))
+    git("rm", "recipes/mine.lock")
+    commit()
+    edit(CORPUS, "This is", "zz " * 50)
+    assert "zz" in dict(review()["recipes"][0]["difference"]["tokens"]["added"])
+
+
+def test_a_lock_that_the_same_inputs_no_longer_give_is_not_called_identical(review):
+    edit("recipes/mine.lock", '"tokenizer.json" = "sha256:', '"tokenizer.json" = "sha256:0')
+    commit()
+    git("restore", "--source=HEAD~1", "recipes/mine.lock")
+    [found] = review()["recipes"]
+    assert found["verdict"] == "breaking"
+    assert "other output" in found["obstacle"]
+
+
+def test_a_recipe_that_was_committed_without_a_build_is_still_compared(review):
+    edit(MINE, "300", "305")
+    commit()
+    edit(MINE, "305", "310")
+    assert len(review()["recipes"][0]["difference"]["tokens"]["added"]) == 5
+
+
 def test_faults_are_explained(cli, clone, tmp_path):
     for revision in ("nowhere", "--output=x"):
         assert "is a branch, tag or commit" in cli("diff", f"--since={revision}").stderr

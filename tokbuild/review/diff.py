@@ -95,7 +95,7 @@ def _changed_tokens(old: TokenizerFile, new: TokenizerFile) -> Tokens:
     sizes, (show_old, show_new) = (len(before), len(after)), (s.readable for s in spellings)
     if len({(spelling.byte_level, spelling.marker) for spelling in spellings}) > 1:
         before, after = _by_text(before, spellings[0]), _by_text(after, spellings[1])
-        show_old = show_new = lambda text: text
+        show_old = show_new = lambda token: token
 
     removed = sorted(before.keys() - after.keys(), key=before.__getitem__)
     added = sorted(after.keys() - before.keys(), key=after.__getitem__)

@@ -1,6 +1,5 @@
 """The recipes that changed since a git revision, and what each change does to its tokenizer."""
 
-import hashlib
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.review.diff import Difference, Verdict, diff_tokenizers
 from tokbuild.review.git import Revision
 from tokbuild.review.inputs import choose_sample
+from tokbuild.review.rebuild import old_tokenizer
 from tokbuild.review.snapshot import Snapshot
-from tokbuild.schema.wrapper import Definition
 
 _MARKS = (b"recipe.schema.json", b"tokbuild")
 
@@ -100,35 +99,10 @@ def _compare(snapshot: Snapshot, origin: str, path: str, corpus: Path | None) ->
     new_path = _near(snapshot.revision.top / path)
     new = open_tokenizer(new_path)
     try:
-        old = _old_tokenizer(snapshot, snapshot.top / origin, new)
+        old = old_tokenizer(snapshot, origin, new)
     except TokbuildError as error:
         obstacle = error.diagnostics[0].message.replace(f"{snapshot.top}/", "")
+        obstacle = obstacle.replace(str(snapshot.folder), "")
         return RecipeChange(path, "changed", "breaking", obstacle=obstacle)
     difference = diff_tokenizers(old, new, choose_sample(corpus, [new_path], new.file))
     return RecipeChange(path, "changed", difference.verdict, difference)
-
-
-def _old_tokenizer(snapshot: Snapshot, path: Path, new: Definition) -> Definition:
-    """Build the old recipe again; if its sources are gone, look for what its lock describes."""
-    recipe = Recipe.from_file(path)
-    lock = Lock(recipe)
-    snapshot.furnish(recipe, lock.pins)
-    try:
-        sources = Job(recipe, lock.pins).sources
-        for name, digest in lock.pins.items():
-            if sources.get(name) != digest and not snapshot.has_in_git(recipe, name):
-                raise TokbuildError.of(f"`{name}` has changed, and git has no copy of the old one")
-        return open_tokenizer(path)
-    except TokbuildError:
-        at_hand = [new]
-        with suppress(TokbuildError):
-            at_hand.append(open_tokenizer(Path("build", recipe.name)))
-        for found in at_hand:
-            if lock.facts and all(
-                str(lock.facts["output"].get(name)).endswith(
-                    hashlib.sha256(text.encode()).hexdigest()
-                )
-                for name, text in found.files().items()
-            ):
-                return found
-        raise

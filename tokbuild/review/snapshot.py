@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tokbuild.corpus.files import find_files
+from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.folder import files_of
 from tokbuild.recipe.job import named_files
@@ -43,10 +44,11 @@ class Snapshot:
             named |= base | set(map(self._in_git, _base_files(root, recipe)))
         return named & self.revision.files
 
-    def furnish(self, recipe: Recipe, locked: Collection[str]) -> None:
-        """Put a recipe's files in place. `locked` holds the names of its lock's sources.
+    def furnish(self, recipe: Recipe, locked: Collection[str]) -> Recipe:
+        """Put a recipe's files in place, and point its absolute paths at them.
 
-        What git does not have is taken from the working tree, unless it has come since.
+        What git does not have is taken from the working tree, unless it has come since: `locked`
+        holds the names of the lock's sources.
         """
         revision, root = self.revision, self._real_root(recipe)
         for pattern in _corpus_patterns(recipe):
@@ -72,9 +74,23 @@ class Snapshot:
                 self._place(file_path, link=False)
         missing = (path for path in self.named_by(recipe) if not (self.top / path).exists())
         revision.check_out(missing, self.top)
+        return recipe.replace(
+            corpus=list(map(self._source_inside, recipe.corpus)),
+            evaluation=list(map(self._source_inside, recipe.evaluation)),
+            base=recipe.base and recipe.base.replace(source=self._inside(recipe.base.source)),
+        )
 
     def has_in_git(self, recipe: Recipe, name: str) -> bool:
         return self._in_git(self._real_root(recipe) / name) in self.revision.files
+
+    def _source_inside(self, source: Source) -> Source:
+        if source.dataset:
+            return source.replace(dataset=self._inside(source.dataset))
+        return source.replace(files=list(map(self._inside, source.files)))
+
+    def _inside(self, written: str) -> str:
+        path = Path(os.path.expanduser(written))
+        return str(self._mirrored(path)) if path.is_absolute() else written
 
     def _place(self, real: Path, link: bool) -> None:
         mirrored = self._mirrored(real)
@@ -85,7 +101,7 @@ class Snapshot:
 
     def _matching(self, root: Path, pattern: str, among: set[str] | None = None) -> set[str]:
         """At least the files that a path, folder or glob stands for; by default the revision's."""
-        path = self._in_git(root / pattern)
+        path = self._in_git(root / os.path.expanduser(pattern))
         inside = "" if path == "." else f"{path}/"
         loose = path.replace("**/", "*") + "*" if glob.has_magic(path) else ""
         return {
@@ -113,5 +129,5 @@ def _base_files(root: Path, recipe: Recipe) -> list[Path]:
     """The files of a local `base` in the working tree, with those beside it that count."""
     with suppress(TokbuildError):
         if recipe.base:
-            return list(files_of(root / recipe.base.source).values())
+            return list(files_of(root / os.path.expanduser(recipe.base.source)).values())
     return []

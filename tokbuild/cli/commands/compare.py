@@ -27,12 +27,12 @@ def compare(
 ) -> None:
     """Measure tokenizers side by side on the same text."""
     from tokbuild.corpus.sample import sample_file
-    from tokbuild.corpus.source import parse_size
     from tokbuild.opening import open_tokenizer
     from tokbuild.review.compare import compare_tokenizers
     from tokbuild.review.inputs import labels_for
     from tokbuild.review.page import write_page
     from tokbuild.review.plots import require_matplotlib
+    from tokbuild.store import parse_size
 
     try:
         limit = max(1, parse_size(max_bytes))

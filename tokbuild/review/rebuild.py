@@ -1,0 +1,55 @@
+"""The tokenizer that a recipe gave at a git revision."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from tokbuild.builder import make
+from tokbuild.bundle.lock import Lock, lock_text, parse_lock
+from tokbuild.bundle.result import current_record
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.opening import open_tokenizer
+from tokbuild.recipe.job import Job
+from tokbuild.recipe.model import Recipe
+from tokbuild.review.snapshot import Snapshot
+from tokbuild.schema.wrapper import Definition
+from tokbuild.verify.report import Report
+
+
+def old_tokenizer(snapshot: Snapshot, path: str, new: Definition) -> Definition:
+    """Build the old recipe again. Failing that, take the tokenizer at hand that its lock names."""
+    recipe = Recipe.from_file(snapshot.top / path)
+    lock, bundle = Lock(recipe), Path("build", recipe.name)
+    job_recipe = snapshot.furnish(recipe, lock.pins)
+    try:
+        job = Job(job_recipe, lock.pins)
+        for name, digest in lock.pins.items():
+            if job.sources.get(name) != digest and not snapshot.has_in_git(recipe, name):
+                raise TokbuildError.of(f"`{name}` has changed, and git has no copy of the old one")
+        old = open_tokenizer(bundle) if current_record(bundle, job) else make(job)[0]
+        if _has_the_inputs_of(lock, job, old) and not _names(lock, old):
+            raise TokbuildError.of("its lock records other output than the same inputs give today")
+        return old
+    except TokbuildError:
+        if _names(lock, new):
+            return new
+        with suppress(TokbuildError):
+            if _names(lock, built := open_tokenizer(bundle)):
+                return built
+        raise
+
+
+def _has_the_inputs_of(lock: Lock, job: Job, definition: Definition) -> bool:
+    """Not so if the recipe was committed without a build; its lock then proves nothing."""
+    if not (lock.facts and lock.path):
+        return False
+    today = parse_lock(lock_text(job, definition, Report("", 0, [], [])), lock.path)
+    return all(today[part] == lock.facts[part] for part in ("recipe", "pipeline", "sources"))
+
+
+def _names(lock: Lock, definition: Definition) -> bool:
+    recorded = lock.facts["output"] if lock.facts else {}
+    return all(
+        recorded.get(name) == f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+        for name, text in definition.files().items()
+    )
