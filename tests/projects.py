@@ -1,6 +1,8 @@
 """A throwaway project with one recipe and one corpus."""
 
+import base64
 import json
+import struct
 import textwrap
 
 import pytest
@@ -61,3 +63,13 @@ class Project:
 def round_trip(tokenizer, text):
     ids = tokenizer.encode(text, add_special_tokens=False).ids
     return tokenizer.decode(ids, skip_special_tokens=False)
+
+
+def charsmap(letter, replacement):
+    """The smallest table for `Precompiled`: it rewrites one ASCII letter."""
+    units = [0] * 512
+    units[0] = 256 << 10
+    units[256 ^ ord(letter)] = (ord(letter) ^ 255) << 10 | 0x100 | ord(letter)
+    units[511] = 1 << 31
+    table = struct.pack("<513I", 4 * len(units), *units) + replacement.encode() + b"\0"
+    return base64.b64encode(table).decode()

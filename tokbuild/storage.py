@@ -183,6 +183,9 @@ def _exchange(first: Path, second: Path) -> bool:
 
 def _recover(target: Path, staged: Path, retired: Path) -> None:
     """Put back a folder that was moved aside and never replaced, and clear what is left over."""
+    for leftover in (staged, retired):
+        if leftover.is_symlink() or leftover.is_file():  # never ours, and may lead anywhere
+            leftover.unlink()
     if retired.exists() and not target.exists():
         retired.rename(target)
     for leftover in (staged, retired):

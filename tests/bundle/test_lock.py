@@ -116,3 +116,13 @@ def test_quick_commands_load_no_heavy_library(project, lock, command):
     loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in loaded
     assert not loaded & {"numba", "numpy", "pyarrow", "transformers"}
+
+
+def test_an_edit_is_seen_in_either_of_two_files_of_one_name(project, tmp_path_factory):
+    first, second = (tmp_path_factory.mktemp("texts") / "train.txt" for _ in range(2))
+    first.write_text("one")
+    second.write_text("two")
+    project.build(BYTE_LEVEL + f"corpus: [{first}, {second}]")
+    for path in (first, second):
+        path.write_text(f"edited in {path.parent.name}")
+        assert not project.build().up_to_date

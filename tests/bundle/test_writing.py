@@ -186,3 +186,14 @@ def test_line_endings_a_bom_and_threads_change_no_byte(project, sample_by):
     built = [content(project.build(body, text, threads=n).path) for text, n in forms]
     for name in ("tokenizer.json", "tokenizer_config.json", "vocab.tsv", "README.md"):
         assert built[0][name] == built[1][name] == built[2][name]
+
+
+def test_a_link_among_the_leftovers_brings_nothing_in(project, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "secret").write_text("hunter2")
+    project.bundle.parent.mkdir()
+    for leftover in (".mine.old", ".mine.new"):
+        (project.bundle.parent / leftover).symlink_to(outside)
+    project.build(BYTE_LEVEL)
+    assert "secret" not in os.listdir(project.bundle)
+    assert os.listdir(outside) == ["secret"]

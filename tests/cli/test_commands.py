@@ -123,3 +123,12 @@ def test_an_ascii_locale_and_a_closed_pipe_give_no_traceback(project):
     with command("vocab", "build/mine") as cut:
         cut.stdout.close()
         assert cut.stderr.read() == b""
+
+
+def test_a_panic_in_the_library_shows_only_as_a_diagnostic(project):
+    project.write("pre_tokenizer: {type: Split, pattern: {Regex: '(a+)+$'}}\nmodel: BPE")
+    command = [sys.executable, "-m", "tokbuild", "check", "mine.yaml"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr[:6]) == (1, "error:")
+    assert "backtracks" in done.stderr
+    assert "panicked" not in done.stderr

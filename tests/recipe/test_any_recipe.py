@@ -7,7 +7,7 @@ from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 import tokbuild
-from tests.projects import TEXT, round_trip
+from tests.projects import TEXT, charsmap, round_trip
 from tokbuild.builder import make
 from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.job import Job
@@ -31,6 +31,10 @@ TOKENS = [
     "",
 ]
 REGEXES = [r"\w+", r"\s+", r"\d", r"[A-Z]", r" ?\p{L}+", r"a*", r"^", r"$", r"\b", r".", r"(?=b)"]
+REGEXES += [r"(?<=\d)(?=\d)", r"(?<=e)", r"\z", r"^(?=\p{Greek})", r"l*(?=o)"]
+
+TABLES = [charsmap("e", "ééé"), charsmap("h", ""), charsmap("1", " "), charsmap("e", "x")[:-8]]
+ALPHABET = [*"helo wrd,▁12", "he", "lo", "##l", "o</w>", "Ġ", "<unk>"]
 
 one_of, flags, pick = st.one_of, st.booleans(), lambda *values: st.sampled_from(values)
 
@@ -45,6 +49,11 @@ def step(name, required=None, **optional):
 
 def rarely(strategy, otherwise=None):
     return st.integers(0, 5).flatmap(lambda roll: strategy if roll == 5 else st.just(otherwise))
+
+
+def listing(steps, field):
+    """A list of steps as it stands, or as a Sequence pasted from a file."""
+    return steps | steps.map(lambda parts: {"type": "Sequence", field: parts})
 
 
 pattern = some({"Regex": pick(*REGEXES)}) | some({"String": pick(" ", "a", "▁", "", "\n", "ab")})
@@ -64,6 +73,7 @@ normalizer = one_of(
          strip_accents=st.none() | flags),
     step("Strip", strip_left=flags, strip_right=flags),
     step("Prepend", prepend=pick("▁", " ", "xy")),
+    step("Precompiled", {"precompiled_charsmap": pick(*TABLES)}),
     replace,
 )  # fmt: skip
 splitter = one_of(
@@ -94,10 +104,25 @@ model = one_of(
     step("Unigram", byte_fallback=flags),
     step("WordLevel"),
 )  # fmt: skip
+vocab = st.lists(pick(*ALPHABET), min_size=1, unique=True)
+scored = vocab.map(lambda pieces: [[piece, -1.0 - rank] for rank, piece in enumerate(pieces)])
+ready_made = one_of(
+    step("BPE", {"vocab": vocab}, byte_fallback=flags, end_of_word_suffix=pick("</w>", "")),
+    step("BPE", {"vocab": st.just(["h", "e", "he"]), "merges": pick(["h e"], [], ["e h"])}),
+    step("WordPiece", {"vocab": vocab}),
+    step("WordLevel", {"vocab": vocab}),
+    step("Unigram", {"vocab": scored}, byte_fallback=flags, unk_id=pick(0, 99)),
+)
+wrapper = some(
+    model_max_length=pick(1, 512),
+    padding_side=pick("left", "right"),
+    truncation_side=pick("left", "right"),
+    model_input_names=pick(["input_ids"], ["input_ids", "token_type_ids"], ["attention_mask"]),
+)
 decoder = one_of(
     pick("ByteLevel", "ByteFallback", "Fuse", "CTC", "BPEDecoder"),
     step("WordPiece", cleanup=flags),
-    step("Strip", start=pick(0, 1), stop=pick(0, 1)),
+    step("Strip", content=pick(" ", "h"), start=pick(0, 1), stop=pick(0, 1, 2)),
     metaspace,
     replace,
 )
@@ -134,17 +159,20 @@ def recipes(draw):
     specials = {"unk": "<unk>", "bos": "<s>", "eos": "</s>", "pad": "</s>"}
     specials |= draw(rarely(some(unk=st.none(), mask=token, position=pick("last")), {}))
     sections = {
-        "normalizer": draw(st.lists(normalizer, max_size=2)),
-        "pre_tokenizer": draw(pre_tokenizer),
+        "normalizer": draw(listing(st.lists(normalizer, max_size=2), "normalizers")),
+        "pre_tokenizer": draw(listing(pre_tokenizer, "pretokenizers")),
         "model": draw(model),
         "trainer": draw(trainer) | draw(rarely(trainer_extra, {})),
         "special_tokens": specials,
         "added_tokens": draw(rarely(st.lists(token, max_size=2)) | st.tuples(token).map(list)),
-        "post_processor": draw(rarely(st.lists(post_processor, max_size=2))),
-        "decoder": draw(rarely(st.lists(decoder, max_size=2))),
+        "post_processor": draw(rarely(listing(st.lists(post_processor, max_size=2), "processors"))),
+        "decoder": draw(rarely(listing(st.lists(decoder, max_size=2), "decoders"))),
         "truncation": draw(rarely(truncation)),
         "padding": draw(rarely(padding)),
+        "wrapper": draw(rarely(wrapper)),
     }
+    if given_model := draw(rarely(ready_made)):
+        sections |= {"model": given_model, "trainer": None}
     return {name: section for name, section in sections.items() if section is not None}
 
 
@@ -176,15 +204,27 @@ def test_a_recipe_is_refused_or_loses_only_what_it_lists(data, samples):
     as_written = file.runtime()
     as_written.decode_batch([encoding.ids for encoding in as_written.encode_batch(samples)])
     as_written.encode(samples[0], "")
+    if not file.truncation or file.truncation.strategy == "LongestFirst":
+        as_written.encode(samples[0], TEXT)
     assert RoundTrip(file).broken(samples) == []
     if not losses(file):
         as_written.no_padding()
         assert [round_trip(as_written, text) for text in samples] == samples
-    if not any(step.loss for step in file.text_steps if step.type not in KEEP_LETTERS):
-        assert letters("".join(file.words("hello there 12"))).endswith(letters("hellothere12"))
+    if keeps_letters(data):
+        for text in LETTERS:
+            back = round_trip(file.plain_runtime(), text)
+            assert "<unk>" in back or letters(back) == letters(text)
 
 
-KEEP_LETTERS = {"NFC", "NFD", "Whitespace", "WhitespaceSplit", "UnicodeScripts", "Strip", "Nmt"}
+# An oracle that reads the recipe alone, and shares nothing with the code that lists losses.
+LETTERS = ["hello there 12", " ab  12\nhello", "lo, 21 ole."]
+REWRITING = ("Replace", "Precompiled", "Removed", "CharDelimiterSplit", "'xy'", "ment': 'a'")
+
+
+def keeps_letters(data):
+    steps = repr([data["normalizer"], data["pre_tokenizer"]])
+    has_unknown = data["special_tokens"]["unk"] or "ByteLevel" in steps
+    return has_unknown and not any(word in steps for word in REWRITING)
 
 
 def letters(text):

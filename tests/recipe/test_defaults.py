@@ -6,7 +6,7 @@ import pytest
 from tokenizers import Tokenizer
 
 import tokbuild
-from tests.projects import BYTE_LEVEL, TEXT, round_trip
+from tests.projects import BYTE_LEVEL, TEXT, charsmap, round_trip
 
 UNK = "special_tokens: {unk: <unk>}\n"
 SPECIALS = "special_tokens: {bos: <s>, pad: <pad>, eos: </s>}\n"
@@ -242,6 +242,43 @@ def test_a_mapping_and_a_bare_string_are_a_recipe_and_a_corpus():
         tokbuild.Recipe.model_validate({"modle": "BPE"})
 
 
+def test_a_mapping_may_hold_paths_and_tuples(project):
+    project.write(BYTE_LEVEL)
+    data = {"corpus": project.folder / "text.txt", "pre_tokenizer": ("ByteLevel",), "model": "BPE"}
+    assert tokbuild.train(data | {"trainer": {"vocab_size": 260}}).get_vocab_size() == 260
+
+
+@pytest.mark.parametrize(
+    ("step", "normalized"),
+    [
+        (r"Replace, pattern: {Regex: '(?<=\d)(?=\d)'}, content: _", "1_2 z"),
+        (r"Replace, pattern: {Regex: '\z'}, content: _", "12 z_"),
+        (r"Replace, pattern: {Regex: '\s*'}, content: ''", "12z"),
+        (f"Precompiled, precompiled_charsmap: '{charsmap('z', 'zed')}'", "12 zed"),
+    ],
+    ids=["between digits", "at the end", "deleting", "table"],
+)
+def test_rewriting_that_the_library_can_run_is_obeyed(project, step, normalized):
+    tokenizer = project.train(f"normalizer: {{type: {step}}}\n" + BYTE_LEVEL)
+    assert round_trip(tokenizer, "12 z") == normalized
+
+
+def test_a_ready_made_vocabulary_gains_the_marker_that_bytes_cannot_stand_for(project):
+    body = "pre_tokenizer: Metaspace\nmodel: {type: BPE, byte_fallback: true, vocab: [a]}"
+    assert round_trip(project.build(body).tokenizer, "a b") == "a b"
+
+
+def test_a_ready_made_unigram_names_a_special_token_by_unk_id(project):
+    project.build("model: {type: Unigram, unk_id: 1, vocab: [[a, -1], [<u>, 0]]}")
+    assert project.written("tokenizer_config.json")["unk_token"] == "<u>"
+
+
+def test_pasted_ids_that_a_new_vocabulary_cannot_keep_give_one_warning(project):
+    pasted = [{"content": f"<{n}>", "id": 9000 + n, "special": True} for n in range(5)]
+    (note,) = project.build(BYTE_LEVEL + f"added_tokens: {json.dumps(pasted)}").report.notes
+    assert "4 more" in note.message
+
+
 BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 OLD_METASPACE = {"type": "Metaspace", "replacement": "▁", "str_rep": "▁", "add_prefix_space": True}
 MARK, UNMARK = (
@@ -272,6 +309,30 @@ FAMILIES = {
         "normalizer": [{"type": "Prepend", "prepend": "▁"}, MARK],
         "model": {"type": "BPE", "byte_fallback": True, "fuse_unk": True, "unk_token": "<unk>"},
         "decoder": [UNMARK, "ByteFallback", "Fuse", {"type": "Strip", "start": 1}],
+    },
+    "gemma": {
+        "normalizer": MARK,
+        "pre_tokenizer": {
+            "type": "Split",
+            "pattern": {"String": " "},
+            "behavior": "MergedWithPrevious",
+        },
+        "model": {"type": "BPE", "byte_fallback": True, "fuse_unk": True, "unk_token": "<unk>"},
+        "added_tokens": ["\n", "\n\n", "▁▁", "<table>"],
+        "decoder": [UNMARK, "ByteFallback", "Fuse"],
+    },
+    "mistral": {
+        "pre_tokenizer": {"type": "Metaspace", "prepend_scheme": "first", "split": False},
+        "model": {"type": "BPE", "byte_fallback": True, "fuse_unk": True, "unk_token": "<unk>"},
+        "decoder": [UNMARK, "ByteFallback", "Fuse", {"type": "Strip", "start": 1}],
+    },
+    "gpt-neox": {
+        "normalizer": "NFC",
+        "pre_tokenizer": BYTES,
+        "model": "BPE",
+        "added_tokens": [{"content": " " * width, "normalized": True} for width in (3, 2)],
+        "post_processor": BYTES,
+        "decoder": BYTES,
     },
     "clip": {
         "pre_tokenizer": [

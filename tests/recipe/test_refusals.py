@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.projects import BYTE_LEVEL
+from tests.projects import BYTE_LEVEL, charsmap
 
 UNK = "special_tokens: {unk: <unk>}\n"
 BPE = "model: BPE\n" + UNK
@@ -19,6 +19,18 @@ def template(single, more=""):
 
 def trainer(options, rest=BYTE_LEVEL):
     return f"trainer: {{{options}}}\n" + rest
+
+
+def inserting(regex):
+    return f"normalizer: {{type: Replace, pattern: {{Regex: '{regex}'}}, content: x}}\n" + BPE
+
+
+def table(text):
+    return f"normalizer: {{type: Precompiled, precompiled_charsmap: '{text}'}}\n" + BPE
+
+
+def after_bytes(decoder):
+    return f"decoder: [ByteLevel, {decoder}]\n" + BYTE_LEVEL
 
 
 # The fault is on the first line of each recipe. The words must be in its message or its help.
@@ -74,8 +86,28 @@ CASES = {
     "a_python_dotall_flag": (split("'(?s).'"), "(?s)."),
     "a_python_wide_escape": (split(r"'\U0001F600'"), r"\x{1F600}"),
     "a_regex_that_backtracks_without_end": (split("'(a+)+$'"), "backtracks"),
-    "replacing_an_empty_match":
-        ("normalizer: {type: Replace, pattern: {Regex: ^}, content: x}\n" + BPE, "Prepend"),
+    "a_regex_that_backtracks_on_its_own_letters": (split("'(z+)+$'"), "backtracks"),
+    "inserting_at_the_start": (inserting("^"), "Prepend"),
+    "inserting_at_the_start_of_one_script": (inserting(r"^(?=\p{Han})"), "Prepend"),
+    "inserting_before_one_word": (inserting("(?=foo)"), "Prepend"),
+    "inserting_before_a_percentage": (inserting(r"(?=\d+%)"), "Prepend"),
+    "a_table_that_is_not_base64": (table("xx"), "SentencePiece"),
+    "a_table_with_a_trie_of_one_unit": (table("BAAAAAAAAAA="), "SentencePiece"),
+    "a_table_cut_short": (table(charsmap("z", "long")[:-8]), "SentencePiece"),
+    "a_decoder_that_strips_a_letter": (after_bytes("{type: Strip, content: ж, start: 1}"), "ж"),
+    "a_decoder_that_rewrites_a_word":
+        (after_bytes("{type: Replace, pattern: {String: foo}, content: bar}"), "foo"),
+    "a_decoder_that_drops_digits":
+        (after_bytes("{type: Replace, pattern: {Regex: '[0-9]'}, content: ''}"), "not undo"),
+    "a_stride_that_panics_on_a_long_second_text":
+        ("truncation: {max_length: 64, stride: 8, strategy: OnlyFirst}\n" + BYTE_LEVEL, "stride"),
+    "a_special_token_that_is_a_phrase":
+        ("special_tokens: {eos: the end}\n" + BYTE_LEVEL, "ordinary text"),
+    "byte_tokens_that_outscore_their_names":
+        ("model: {type: Unigram, byte_fallback: true, vocab: [[a, -1], [<0x41>, 0]]}\n" + UNK,
+         "<0x41>", "score"),
+    "padding_with_an_ordinary_token":
+        ("padding: {pad_token: foo}\nadded_tokens: foo\n" + BYTE_LEVEL, "special_tokens"),
     "pieces_of_length_zero": ("pre_tokenizer: {type: FixedLength, length: 0}\n" + BPE, "length"),
     "fewer_tokens_than_bytes": (trainer("vocab_size: 100"), "256"),
     "an_absurd_size": (trainer("vocab_size: 1e12"), "vocab_size", "10000000"),
@@ -241,3 +273,9 @@ BY_CORPUS = {
 def test_a_build_refuses(project, name):
     body, text, word = BY_CORPUS[name]
     assert word in project.refusal(body, text)
+
+
+def test_a_wrong_evaluation_column_shows_before_any_training(project):
+    (project.folder / "test.jsonl").write_text('{"body": "a"}\n')
+    faults = project.faults("evaluation: {files: test.jsonl, column: txt}\n" + BYTE_LEVEL)
+    assert "txt" in faults[0].message

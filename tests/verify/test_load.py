@@ -92,14 +92,34 @@ def test_a_chat_has_exactly_one_first_token(project):
     assert "add_special_tokens=False" in result.checks[-1].detail
 
 
+def test_a_chat_that_leaves_the_first_token_to_the_post_processor_has_one_too(project):
+    result = project.build(chat(MESSAGES))
+    tokenizer = tokbuild.load(result.path)
+    text = tokenizer.apply_chat_template([{"role": "user", "content": "a"}], tokenize=False)
+    assert tokenizer(text).input_ids.count(0) == 1
+    assert "tokenize=False" in result.checks[-1].detail
+
+
+def test_a_recipes_own_chat_template_is_tested_beside_a_base_too(project, sound):
+    body = f"base: {sound}\nwrapper: {{chat_template: nothing}}"
+    assert "drops messages" in project.refusal(body)
+
+
+def test_long_words_do_not_hold_up_the_test_of_a_wordpiece(project):
+    words = ["ACGT" * 750] * 20
+    result = project.build("model: WordPiece\nspecial_tokens: {unk: <unk>}", "\n".join(words))
+    assert result.report.figures.documents == 1
+    assert "slow" in result.report.notes[0].message
+
+
 @pytest.mark.parametrize(
     ("template", "words"),
     [
-        (MESSAGES, "leaves out <s>"),
+        ("{{ bos_token * 2 }}" + MESSAGES, "<s> twice"),
         ("{{ ''.__class__.__mro__ }}", "unsafe"),
         ("{{ 'a' * 10**10 }}", "does not finish"),
     ],
-    ids=["no first token", "code", "runaway"],
+    ids=["two first tokens", "code", "runaway"],
 )
 def test_a_bad_chat_template_fails_the_build(project, template, words):
     assert words in project.refusal(chat(template))

@@ -31,10 +31,6 @@ _MOST_SHOWN = 3
 _REWRITE = "run `tokbuild build` without `--locked`, then review and commit the lock"
 
 
-def lock_path(recipe: Recipe) -> Path | None:
-    return recipe.path.with_suffix(".lock") if recipe.path else None
-
-
 def lock_text(job: Job, definition: Definition, report: "Report") -> str:
     """No time, absolute path or tool version goes in, so every clone writes the same."""
     settings = job.recipe.model_dump(mode="json", include=_LEARNING, exclude_defaults=True)
@@ -92,7 +88,7 @@ class Lock:
     ) -> None:
         """A build from Python's own texts or splitter is not repeatable, and touches no lock."""
         self.is_repeatable = is_repeatable
-        self.path = lock_path(recipe) if is_repeatable else None
+        self.path = recipe.lock_path if is_repeatable else None
         self.facts = read_lock(self.path) if locked or not update else None
         self._binding = self.facts if locked else None
         if locked and not self.facts:

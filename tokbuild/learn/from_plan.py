@@ -93,4 +93,7 @@ def _typed_ids(plan: Plan, file: TokenizerFile) -> list[Diagnostic]:
         for item in typed
         if item.entry.id != ids[item.token.content]
     ]
-    return [replace(f, severity="warning") for f in faults] if plan.recipe.trainer else faults
+    if not (faults and plan.recipe.trainer):
+        return faults
+    more = f", and {len(faults) - 1} more typed ids differ too" * (len(faults) > 1)
+    return [replace(faults[0], message=faults[0].message + more, severity="warning")]

@@ -8,6 +8,7 @@ from tokbuild.schema.models import WordPiece
 
 # The library's time to encode a word grows faster than the square of its length.
 HIGHEST_DERIVED = 10_000
+_SLOW_FROM = 1000  # about 30 ms a word
 _TOLERATED_SHARE = 0.01
 
 
@@ -22,8 +23,9 @@ def fit_word_limit(
     if not is_fixed:
         limit = int(lengths.max(initial=limit, where=lengths <= HIGHEST_DERIVED))
     model, over = model.replace(max_input_chars_per_word=limit), long[lengths > limit]
+    notes = [_slowness(limit)] if limit > _SLOW_FROM else []
     if not len(over):
-        return model, []
+        return model, notes
     weighted = sizes * words.counts.astype(float)
     share = weighted[over].sum() / weighted.sum()
     finding = Diagnostic(
@@ -33,7 +35,17 @@ def fit_word_limit(
         ("model", "max_input_chars_per_word"),
         severity="warning" if is_fixed or share <= _TOLERATED_SHARE else "error",
     )
-    return model, [finding]
+    return model, [finding, *notes]
+
+
+def _slowness(limit: int) -> Diagnostic:
+    return Diagnostic(
+        f"words may have {limit:,} characters, and the library's WordPiece is slow on such: "
+        "ten times the length takes over a hundred times as long",
+        "use BPE or Unigram, or cut the words with `{type: FixedLength, length: 100}`",
+        ("model", "max_input_chars_per_word"),
+        severity="warning",
+    )
 
 
 def _length(words: WordCounts, word: int) -> int:

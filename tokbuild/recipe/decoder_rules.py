@@ -1,15 +1,16 @@
 """Whether a decoder undoes its pipeline, found by trying it on made-up tokens."""
 
+import string
 from collections.abc import Iterator
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
 from tokbuild.recipe.decoding import derive_decoder, drops_spaces
-from tokbuild.schema import models
-from tokbuild.schema.component import Component
+from tokbuild.schema import decoders, models
+from tokbuild.schema.component import Component, StringPattern, steps_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-_TEXTS = ("aab cdd é", "a", " ", "")
+_TEXTS = ("aab cdd é", "a", " ", "", " ".join(string.ascii_letters + string.digits + "σ字"))
 
 
 def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
@@ -39,7 +40,7 @@ def _may_lead_with_space(file: TokenizerFile) -> bool:
 def _token_lists(file: TokenizerFile) -> Iterator[list[str]]:
     """The two extremes of any vocabulary: a token for each word, and one for each character."""
     spelling = Spelling.of(file)
-    for text in _TEXTS:
+    for text in (*_TEXTS, *_targets(file, spelling)):
         words = file.words(text)
         yield [word + spelling.suffix for word in words]
         if isinstance(file.model, models.WordLevel):
@@ -51,6 +52,19 @@ def _token_lists(file: TokenizerFile) -> Iterator[list[str]]:
         ]
     if spelling.byte_fallback and not spelling.byte_level:
         yield ["a", *(models.BYTE_TOKENS[byte] for byte in "é".encode())]
+
+
+def _targets(file: TokenizerFile, spelling: Spelling) -> Iterator[str]:
+    """The texts that the decoder's own settings act on, unless they are the model's marks."""
+    for step in steps_of(file.decoder):
+        if isinstance(step, decoders.Strip):
+            target = step.content
+        elif isinstance(pattern := getattr(step, "pattern", None), StringPattern):
+            target = pattern.String
+        else:
+            continue
+        if target not in (" ", spelling.marker, spelling.prefix, spelling.suffix):
+            yield target
 
 
 def _decode(decoder: Component | None, tokens: list[str]) -> str:

@@ -138,5 +138,6 @@ def _name(key: Key) -> str:
 
 
 def _kind_of(value: Any) -> str:
-    kinds = {bool: "a boolean", int: "a number", float: "a number", str: "text", list: "a list"}
-    return "null" if value is None else kinds.get(type(value), "a mapping")
+    kinds: dict[type, str] = {bool: "a boolean", int: "a number", float: "a number", str: "text"}
+    kinds |= {list: "a list", dict: "a mapping", type(None): "null"}
+    return kinds.get(type(value), f"Python's `{type(value).__name__}`")

@@ -46,7 +46,12 @@ class Job:
 
     @cached_property
     def plan(self) -> Plan:
-        return resolve(self.recipe, self._base_commit, self._has_split_words)
+        plan = resolve(self.recipe, self._base_commit, self._has_split_words)
+        for source in self.evaluation:
+            if source.files:  # a wrong column should not show only after the training
+                with self.recipe.locating():
+                    source.probe()
+        return plan
 
     def _has_split_words(self) -> bool:
         records = (source for source in self.corpus if source.files and source.source.column)
@@ -59,7 +64,9 @@ class Job:
         found: dict[str, str] = {}
         for source in self.corpus + self.evaluation:
             facts = source.facts()
-            found |= facts.get("files", {})
+            for name, digest in facts.get("files", {}).items():
+                if found.setdefault(name, digest) != digest:  # the same name in another folder
+                    found[f"{name} ({'.'.join(map(str, source.key))})"] = digest
             found |= {f"dataset {facts['dataset']}": facts["commit"]} if "commit" in facts else {}
         for key, name in named_files(self.recipe):
             path = project_file(self.recipe.root, name, key)
@@ -75,7 +82,7 @@ class Job:
     def _open(self, key: str) -> list[OpenSource]:
         recipe = self.recipe
         pins = {name.removeprefix("dataset "): commit for name, commit in self._pins.items()}
-        own = [recipe.path, recipe.path.with_suffix(".lock")] if recipe.path else []
+        own = [path for path in (recipe.path, recipe.lock_path) if path]
         return open_corpus(getattr(recipe, key), recipe.root, key, pins, own)
 
     @property

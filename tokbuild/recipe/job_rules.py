@@ -8,6 +8,7 @@ from tokbuild.recipe.training import Trainer
 from tokbuild.recipe.vocabulary import AFFIXES
 from tokbuild.schema import models
 from tokbuild.schema.component import Trait
+from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _ALPHABET = ("initial_alphabet", "limit_alphabet", "character_coverage")
@@ -54,6 +55,27 @@ def job_faults(recipe: Recipe) -> Iterator[Diagnostic]:
         if example.tokens is None and example.ids is None and example.max_tokens is None:
             help = "add `tokens`, `ids` or `max_tokens`"
             yield Diagnostic("the example expects nothing", help, ("expect", "examples", index))
+
+
+def respelling_faults(base: TokenizerFile, file: TokenizerFile) -> Iterator[Diagnostic]:
+    """A vocabulary that is kept fits only a pipeline that spells text as the base's did."""
+    old, new = Spelling.of(base), Spelling.of(file)
+    step = "pre_tokenizer" if file.pre_tokenizer != base.pre_tokenizer else "normalizer"
+    for section, what, before, now in (
+        (step, "ByteLevel's spelling of bytes", old.byte_level, new.byte_level),
+        (step, f"`{old.marker or new.marker}` for a space", old.marker, new.marker),
+        ("model", f"the prefix `{old.prefix or new.prefix}`", old.prefix, new.prefix),
+        ("model", f"the suffix `{old.suffix or new.suffix}`", old.suffix, new.suffix),
+    ):
+        if before != now:
+            verbs = ("has", "does not") if before else ("does not have", "does")
+            yield Diagnostic(
+                f"the base's vocabulary {verbs[0]} {what}, and with this `{section}` the text "
+                f"{verbs[1]}, so the old tokens would not match",
+                f"`{section}` replaces all of the base's, which `tokbuild show` prints: "
+                "keep its spelling, or add `trainer`",
+                (section,),
+            )
 
 
 def trainer_faults(trainer: Trainer, file: TokenizerFile) -> Iterator[Diagnostic]:

@@ -1,8 +1,8 @@
 """A recipe: everything that decides what a tokenizer will be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator
@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr, ValidationError, field_validator
 from tokbuild.corpus.source import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
 from tokbuild.recipe import steps
-from tokbuild.recipe.document import Document
+from tokbuild.recipe.document import MAX_DEPTH, Document
 from tokbuild.recipe.sections import Base, Expect, SpecialTokens, Tokens, WrapperSection
 from tokbuild.recipe.training import Extend, Prune, Trainer
 from tokbuild.schema.component import Strict
@@ -90,7 +90,7 @@ class Recipe(Strict):
     @classmethod
     def model_validate(cls, obj: Any, **options: Any) -> Self:
         """Check a mapping, whose paths are relative to the working folder."""
-        return obj if isinstance(obj, cls) else cls._checked(obj, None, None)
+        return obj if isinstance(obj, cls) else cls._checked(_as_data(obj), None, None)
 
     @classmethod
     def _checked(cls, data: Any, document: Document | None, path: Path | None) -> Self:
@@ -110,13 +110,17 @@ class Recipe(Strict):
         refusal = InvalidRecipe(*faults)
         if document and all(fault.key for fault in faults):
             broken = {fault.key[0] for fault in faults}
-            refusal.rest = super().model_validate({k: data[k] for k in data.keys() - broken})
+            refusal.rest = super().model_validate({k: data[k] for k in data if k not in broken})
             refusal.rest._document, refusal.rest._path = document, path
         raise refusal from None
 
     @property
     def path(self) -> Path | None:
         return self._path
+
+    @property
+    def lock_path(self) -> Path | None:
+        return self._path.with_suffix(".lock") if self._path else None
 
     @property
     def root(self) -> Path:
@@ -143,3 +147,14 @@ class Recipe(Strict):
         except TokbuildError as error:
             error.diagnostics = [self.locate(fault) for fault in error.diagnostics]
             raise
+
+
+def _as_data(value: Any, depth: int = 0) -> Any:
+    """Python's paths, tuples and other mappings as the text, lists and dicts of YAML."""
+    if depth > MAX_DEPTH:
+        raise TokbuildError.of(f"the recipe is nested more than {MAX_DEPTH} deep", "flatten it")
+    if isinstance(value, Mapping):
+        return {key: _as_data(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_data(item, depth + 1) for item in value]
+    return str(value) if isinstance(value, PurePath) else value

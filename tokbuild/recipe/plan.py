@@ -7,7 +7,7 @@ from typing import Any
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
 from tokbuild.formats.reading import read_tokenizer
 from tokbuild.recipe import decoding, steps
-from tokbuild.recipe.job_rules import job_faults, trainer_faults
+from tokbuild.recipe.job_rules import job_faults, respelling_faults, trainer_faults
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.numbering import after_existing
 from tokbuild.recipe.rules import pipeline_faults
@@ -18,7 +18,7 @@ from tokbuild.recipe.tokens import Declared, declare, over_base
 from tokbuild.recipe.vocabulary import keeps_base_vocabulary, resolve_model
 from tokbuild.recipe.wrapping import resolve_padding, resolve_wrapper
 from tokbuild.schema import decoders
-from tokbuild.schema.component import Trait, pattern_text
+from tokbuild.schema.component import pattern_text
 from tokbuild.schema.models import BPE, ids_of
 from tokbuild.schema.post_processors import tokens_added_by
 from tokbuild.schema.spelling import Spelling
@@ -82,8 +82,8 @@ class _Resolution:
         self._resolve_text_steps(lambda: recipe.expect.lossless or has_split_words())
         with collecting(faults):
             base_model = self.base.model if self.base else None
-            byte_level = self.file.has(Trait.RESPELLS_BYTES)
-            self._set(model=resolve_model(recipe, base_model, self.roles.get("unk"), byte_level))
+            spelling = Spelling.of(self.file)
+            self._set(model=resolve_model(recipe, base_model, self.roles.get("unk"), spelling))
         if len(faults) == count:  # else the rules would judge a pipeline that was not asked for
             with collecting(faults):
                 self._check_and_decode()
@@ -112,9 +112,8 @@ class _Resolution:
             self._set(truncation=recipe.truncation)
         if recipe.spells_out("padding"):
             with collecting(faults):
-                self._set(
-                    padding=recipe.padding and resolve_padding(recipe.padding, known, self.roles)
-                )
+                padding = recipe.padding and resolve_padding(recipe.padding, self.file, self.roles)
+                self._set(padding=padding)
         # Those of a base may name special tokens that the recipe has replaced.
         named = [token for token, _ in tokens_added_by(self.file.post_processor)]
         named += [self.file.padding.pad_token] if self.file.padding else []
@@ -145,6 +144,8 @@ class _Resolution:
         self.faults += [fault for fault in found if fault.message not in quirks]
         if recipe.trainer:
             self.faults += trainer_faults(recipe.trainer, self.file)
+        if base and keeps_base_vocabulary(recipe) and not self.faults:
+            self.faults += respelling_faults(base, self.file)
         if any(fault.key[:1] in (("normalizer",), ("pre_tokenizer",)) for fault in self.faults):
             return  # the rest runs those steps
         old = {token.content for token in base.added_tokens} if base else set()

@@ -6,24 +6,14 @@ The rules are written over the traits of components, or try the step on sample t
 import re
 from collections.abc import Iterator
 
-from tokenizers import Regex, decoders
-
-from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, quoted
+from tokbuild.diagnostics import Diagnostic, Key, quoted
 from tokbuild.recipe.decoder_rules import decoder_faults
+from tokbuild.recipe.step_rules import step_fault, words_after
 from tokbuild.schema import models
-from tokbuild.schema.component import Chain, Component, RegexPattern, Trait, steps_of
+from tokbuild.schema.component import Chain, Component, Trait, steps_of
 from tokbuild.schema.lengths import FixedPadding
-from tokbuild.schema.normalizers import Replace
 from tokbuild.schema.pre_tokenizers import ByteLevel, Metaspace
 from tokbuild.schema.tokenizer_file import TokenizerFile
-
-# Long runs that end badly are what make a regex backtrack.
-_PROBES = ["a", " a b ", "é\n字1", *(run * 40 + "!" for run in ("a", "A", "1", " ", "a "))]
-_ESCAPE_OR_CLASS = re.compile(r"\\(?:[pPx]\{[^}]*\}|.)|\[(?:\\.|[^\\\]])*\]", re.DOTALL)
-_PYTHON_SPELLINGS = {
-    r"\{\d*,?\d*\}\+": "repeats the group here, and is not possessive; drop the `+`",
-    r"\\U[0-9A-Fa-f]{8}": r"is not a character here; write it as `\x{1F600}`",
-}
 
 _Placed = tuple[Key, Component]
 
@@ -31,7 +21,7 @@ _Placed = tuple[Key, Component]
 def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diagnostic]:
     """Everything wrong with a pipeline, whatever its vocabulary."""
     steps = _placed(file, "normalizer") + _placed(file, "pre_tokenizer")
-    faults = list(_pattern_faults(steps + _placed(file, "decoder"))) or list(_run_faults(file))
+    faults = [fault for step in steps + _placed(file, "decoder") if (fault := step_fault(*step))]
     if not faults:  # the rest runs the steps
         faults = [*_order_faults(file, steps), *_model_faults(file)]
     if with_decoder and not faults:
@@ -45,63 +35,9 @@ def _placed(file: TokenizerFile, section: str) -> list[_Placed]:
     return [((section, index), step) for index, part in enumerate(parts) for step in part.steps()]
 
 
-def _pattern_faults(steps: list[_Placed]) -> Iterator[Diagnostic]:
-    for key, step in steps:
-        pattern = getattr(step, "pattern", None)
-        if isinstance(pattern, RegexPattern) and (fault := _regex_fault(pattern.Regex)):
-            help = "patterns use Oniguruma's syntax, as Ruby does, and not Python's"
-            message = f"the pattern `{pattern.Regex[:200]}` is wrong: {fault}"
-            yield Diagnostic(message, help, (*key, "pattern", "Regex"))
-
-
-def _regex_fault(regex: str) -> str | None:
-    try:
-        Regex(regex)
-    except Exception as error:  # the library raises nothing narrower
-        return str(error).removeprefix("Oniguruma error: ")
-    possessive, wide_escape = _PYTHON_SPELLINGS
-    for spelling, searched in (
-        (possessive, _ESCAPE_OR_CLASS.sub("_", regex)),
-        (wide_escape, regex.replace("\\\\", "_")),
-    ):
-        if found := re.search(spelling, searched):
-            return f"`{found[0]}` {_PYTHON_SPELLINGS[spelling]}"
-    return None
-
-
-def _run_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
-    for key, step in _placed(file, "normalizer") + _placed(file, "pre_tokenizer"):
-        if isinstance(step, Replace) and _inserts(step):
-            message = "this pattern can match without taking a character, which crashes the library"
-            help = "make it match at least one character; `Prepend` puts text at the start"
-            yield Diagnostic(message, help, (*key, "pattern"))
-            continue
-        try:
-            for probe in _PROBES:
-                _alone(key, step).words(probe)
-        except TokbuildError as error:
-            is_regex = "retry-limit" in str(error)
-            help = "it backtracks without end: avoid a repeat within a repeat, as in `(a+)+`"
-            message = f"{step.type} cannot run: {error.diagnostics[0].message}"
-            yield Diagnostic(message, help if is_regex else "check this step's settings", key)
-
-
-def _inserts(step: Replace) -> bool:
-    """Whether the pattern has an empty match: then a replacement adds text and takes none."""
-    if not isinstance(step.pattern, RegexPattern):
-        return not step.pattern.String
-    # The decoder of the same name keeps no offsets, so it can try this safely.
-    marking = decoders.Replace(Regex(step.pattern.Regex), "\0")
-    return any(len(marking.decode([probe])) > len(probe) for probe in ("", "a", "\x01", "a b"))
-
-
-def _alone(key: Key, step: Component) -> TokenizerFile:
-    return TokenizerFile(model=models.BPE()).replace(**{str(key[0]): step})
-
-
 def _removes_space(key: Key, step: Component) -> bool:
     if Trait.REMOVES_TEXT in step.traits:
-        return "".join(_alone(key, step).words("a b")).count(" ") == 0
+        return " " not in "".join(words_after(key, step, "a b"))
     return Trait.REMOVES_SPACE in step.traits
 
 
@@ -140,7 +76,7 @@ def _clash(file: TokenizerFile, first: _Placed, second: _Placed) -> tuple[str, s
     if removes_space and step.prepend_scheme != "always":
         message = f"{before.type} drops spaces before Metaspace sees them, so words run together"
         return message, f"remove {before.type}, or set `prepend_scheme: always`"
-    splits_at_spaces_only = _alone(*first).words("a,1字 b") == ["a,1字", "b"]
+    splits_at_spaces_only = words_after(*first, "a,1字 b") == ["a,1字", "b"]
     if adds_prefix and not splits_at_spaces_only:
         message = f"after {before.type}, Metaspace would put a space before pieces that had none"
         return message, f"put Metaspace before {before.type}"
@@ -202,6 +138,9 @@ def _length_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
         message = "with `OnlySecond`, a long text that is not in a pair cannot be encoded"
         help = 'pass `truncation="only_second"` where pairs are encoded'
         yield Diagnostic(message, help, ("truncation", "strategy"))
+    if cut.strategy == "OnlyFirst" and cut.stride:
+        message = "with `OnlyFirst`, a long second text leaves less than `stride`, and crashes"
+        yield Diagnostic(message, "use `LongestFirst`, or no `stride`", ("truncation", "stride"))
     if padding:
         is_fixed = isinstance(padding.strategy, FixedPadding)
         longest = getattr(padding.strategy, "Fixed", cut.max_length)

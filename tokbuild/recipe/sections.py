@@ -80,6 +80,10 @@ class WrapperSection(WrapperOptions):
         None, description="A file with the chat template, inside the project."
     )
 
+    @property
+    def has_chat_template(self) -> bool:
+        return self.spells_out("chat_template") or self.chat_template_file is not None
+
 
 class BaseSource(Strict):
     """An existing tokenizer to start from."""

@@ -31,7 +31,11 @@ def _matching_fault(token: AddedToken, form: str) -> tuple[str, str] | None:
         return "is empty" + " once normalized" * bool(token.content), "remove it"
     if token.special and form != token.content:
         return f"is changed by the normalizer, to `{form}`", "set `normalized: false`"
-    if token.special and re.fullmatch(r"[^\W_]+|\s+", form) and not token.single_word:
+    if (
+        token.special
+        and re.fullmatch(r"\s*(?:[^\W_]+(?: [^\W_]+)*\s*)?", form)
+        and not token.single_word
+    ):
         return (
             "also occurs inside ordinary text, which would then be dropped on decoding",
             f"write it as `<{form.strip() or 'name'}>`",
@@ -62,7 +66,14 @@ def _spelling_fault(
     is_also_text = meant.decode(errors="ignore").encode() == meant
     # Only BPE can be kept from ever making a token that is in its vocabulary.
     can_be_made = len(text) == 1 or is_also_text or not isinstance(file.model, models.BPE)
+    can_be_made |= is_misread and _is_merged(file.model, text)
     if (is_misread and can_be_made) or (token.special and len(meant) == 1):
         shown = Spelling(byte_level=True).readable(text)
         return f"is also how ByteLevel spells `{shown}`", "choose another spelling"
     return None
+
+
+def _is_merged(model: models.AnyModel, token: str) -> bool:
+    if not isinstance(model, models.BPE) or token not in model.vocab:
+        return False
+    return any(model.product(*pair) == token for pair in model.merges)

@@ -8,6 +8,7 @@ from tokbuild.recipe.sections import TokenEntry
 from tokbuild.recipe.steps import Unigram
 from tokbuild.recipe.vocabulary import keeps_base_vocabulary
 from tokbuild.schema.added_tokens import AddedToken
+from tokbuild.schema.post_processors import tokens_added_by
 from tokbuild.schema.wrapper import ROLES, Definition, Role
 
 
@@ -62,8 +63,10 @@ def _unknown_of_model(recipe: Recipe, entries: list[TokenEntry]) -> str | None:
     model = recipe.model
     if not isinstance(model, Unigram):
         return model.unk_token if model and model.spells_out("unk_token") else None
-    if model.unk_id is None or model.vocab is not None or recipe.special_tokens.unk:
+    if model.unk_id is None or isinstance(model.vocab, str) or recipe.special_tokens.unk:
         return None
+    if model.vocab is not None:
+        return next((piece for piece, _ in model.vocab[model.unk_id :]), None)
     texts = dict.fromkeys(entry.content for entry in entries)
     by_id = dict(enumerate(texts)) | {e.id: e.content for e in entries if e.id is not None}
     return by_id.get(model.unk_id)
@@ -74,9 +77,12 @@ def over_base(
 ) -> tuple[list[AddedToken], dict[Role, str]]:
     """The base's added tokens and roles, with the recipe's laid over them."""
     is_fresh = not keeps_base_vocabulary(recipe)
-    # A new vocabulary owes nothing to the old ids, so its special tokens can be replaced.
-    replaces_specials = is_fresh and bool(recipe.special_tokens.in_order())
-    tokens = {t.content: t for t in base.file.added_tokens if not (replaces_specials and t.special)}
+    tokens = {token.content: token for token in base.file.added_tokens}
+    if is_fresh and recipe.special_tokens.in_order():
+        # A new vocabulary owes nothing to the old ids, so the recipe's tokens go first.
+        kept = [t for t in tokens.values() if not t.special or _is_in_use(t, recipe, base, roles)]
+        tokens = {item.token.content: item.token for item in declared if item.token.special}
+        tokens |= {token.content: token for token in kept}
     roles = {role: text for role, text in base.wrapper.roles.items() if text in tokens} | roles
     if is_fresh and "unk" not in roles and (unknown := base.file.model.unk_token):
         roles["unk"] = unknown
@@ -87,3 +93,13 @@ def over_base(
             token = old.replace(special=old.special or token.special)
         tokens[token.content] = token
     return list(tokens.values()), roles
+
+
+def _is_in_use(token: AddedToken, recipe: Recipe, base: Definition, roles: dict[Role, str]) -> bool:
+    """Whether a base's special token still has a role, or else a place in a template of its."""
+    if played := {role for role, text in base.wrapper.roles.items() if text == token.content}:
+        idle = set() if base.file.model.unk_token else {"unk"}  # as in GPT-2
+        return bool(played - idle - roles.keys())
+    processor = None if recipe.spells_out("post_processor") else base.file.post_processor
+    chat = "" if recipe.wrapper.has_chat_template else str(base.wrapper.chat_template or "")
+    return token.content in chat or token.content in dict(tokens_added_by(processor))

@@ -10,7 +10,7 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.numbering import with_tokens
 from tokbuild.schema import models
 from tokbuild.schema.models import AnyModel
-from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling
 from tokbuild.storage import project_file
 
 AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
@@ -21,13 +21,15 @@ _NEVER_CHOSEN = -1000.0  # a Unigram score
 
 
 def resolve_model(
-    recipe: Recipe, inherited: AnyModel | None, unknown: str | None, byte_level: bool
+    recipe: Recipe, inherited: AnyModel | None, unknown: str | None, spelling: Spelling
 ) -> AnyModel:
     """With the base's vocabulary, a ready-made one, or none if it is yet to be learned."""
     written, is_kept = recipe.model, keeps_base_vocabulary(recipe)
     model = _options(recipe, inherited)
     if written and written.vocab is not None:
-        model = with_bytes(_ready_made(written, model, recipe.root), byte_level)
+        model = _ready_made(written, model, recipe.root)
+    if not recipe.trainer and (not is_kept or _gains_byte_fallback(model, inherited)):
+        model = with_bytes(model, spelling.byte_level, spelling.marker)
     if is_kept and not (model.unk_token and recipe.special_tokens.unk):
         return model  # GPT-2 has the role, but its model has no use for it
     if isinstance(model, models.Unigram):
@@ -44,6 +46,10 @@ def resolve_model(
 def keeps_base_vocabulary(recipe: Recipe) -> bool:
     has_own = recipe.trainer or (recipe.model and recipe.model.vocab is not None)
     return bool(recipe.base and not has_own)
+
+
+def _gains_byte_fallback(model: AnyModel, inherited: AnyModel | None) -> bool:
+    return models.falls_back_to_bytes(model) and not getattr(inherited, "byte_fallback", False)
 
 
 def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
@@ -110,6 +116,7 @@ def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel
         model = options.replace(vocab=ids)
     elif scores:
         model = options.replace(vocab=list(zip(ids, scores, strict=True)))
+        _refuse_likely_bytes(model)
     else:
         message = "a Unigram vocabulary needs a score for each piece"
         raise TokbuildError.of(message, "write `[piece, score]`", ("model", "vocab"))
@@ -126,10 +133,26 @@ def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel
     return model
 
 
-def with_bytes(model: AnyModel, byte_level: bool) -> AnyModel:
+def _refuse_likely_bytes(model: models.Unigram) -> None:
+    """A byte token's name must score less than the six characters that spell it."""
+    scores = dict(model.vocab)
+    named = {token: scores.pop(token) for token in models.BYTE_TOKENS if token in scores}
+    lowest = len("<0x41>") * min(scores.values(), default=0.0)
+    if model.byte_fallback and (likely := [t for t, score in named.items() if score >= lowest]):
+        raise TokbuildError.of(
+            f"with its score, the text `{likely[0]}` would be read as that byte",
+            f"give byte tokens a score of {_NEVER_CHOSEN:g}, or leave them out to have them added",
+            ("model", "vocab"),
+        )
+
+
+def with_bytes(model: AnyModel, byte_level: bool, marker: str | None = None) -> AnyModel:
     """Append whichever byte tokens the pipeline needs and a ready-made vocabulary lacks."""
     prefix, suffix = models.affixes_of(model)
-    needed = list(models.BYTE_TOKENS) if models.falls_back_to_bytes(model) else []
+    needed: list[str] = []
+    if models.falls_back_to_bytes(model):
+        # Spelled as bytes, the marker would not decode to a space.
+        needed += [*models.BYTE_TOKENS, *(marker or "")]
     if byte_level and not isinstance(model, models.WordLevel):
         forms = [(head, tail) for tail in ("", suffix) for head in ("", prefix)]
         needed += [head + char + tail for head, tail in forms for char in sorted(BYTE_CHARACTERS)]

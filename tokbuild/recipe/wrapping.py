@@ -1,7 +1,6 @@
 """A recipe's wrapper settings and padding, with what follows from the rest filled in."""
 
 import re
-from collections.abc import Collection
 
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.recipe.model import Recipe
@@ -17,14 +16,15 @@ from tokbuild.storage import project_file, read_text
 _MAX_TEMPLATE_BYTES = 1 << 20
 
 
-def resolve_padding(padding: Padding, declared: Collection[str], roles: dict[Role, str]) -> Padding:
+def resolve_padding(padding: Padding, file: TokenizerFile, roles: dict[Role, str]) -> Padding:
     """Also gives the `pad` role to a token that only the padding names."""
     token = padding.pad_token if padding.spells_out("pad_token") else roles.get("pad")
     key = ("padding", "pad_token")
     if token is None:
         raise TokbuildError.of("`padding` needs a pad token", "set `special_tokens.pad`", key)
-    if token not in declared:
-        raise TokbuildError(undeclared(token, declared, key))
+    specials = [added.content for added in file.added_tokens if added.special]
+    if token not in specials:
+        raise TokbuildError(undeclared(token, specials, key))
     if roles.setdefault("pad", token) != token:
         message = f"`pad_token` is `{token}`, but `special_tokens.pad` is `{roles['pad']}`"
         raise TokbuildError.of(message, "remove `pad_token`", key)

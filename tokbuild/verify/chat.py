@@ -41,6 +41,7 @@ def _try(folder: str) -> dict[str, str]:
     tokenizer = PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)
     templates, bos = tokenizer.chat_template, tokenizer.bos_token
     adds_bos = bos is not None and tokenizer("a").input_ids[:1] == [tokenizer.bos_token_id]
+    writes_bos = True
     _limit_resources()
     for template in templates.values() if isinstance(templates, dict) else [templates]:
         try:
@@ -53,13 +54,13 @@ def _try(folder: str) -> dict[str, str]:
             return {"fault": "drops messages", "help": "write out each `message['content']`"}
         if bos and text.startswith(bos * 2):
             return {"fault": f"starts with {bos} twice", "help": "write `bos_token` once"}
-        if adds_bos and not text.startswith(bos):
-            return {
-                "fault": f"leaves out {bos}, which `post_processor` puts before any other text",
-                "help": "start it with `{{ bos_token }}`: a chat is not post-processed",
-            }
-    once = f"; it writes {bos} itself, so encode its text with add_special_tokens=False"
-    return {"detail": "renders in a sandbox" + once * adds_bos}
+        writes_bos &= bos is not None and text.startswith(bos)
+    advice = (
+        f"; it writes {bos} itself, so encode its text with add_special_tokens=False"
+        if writes_bos
+        else f"; it leaves out {bos}, so render it with tokenize=False and encode that text"
+    )
+    return {"detail": "renders in a sandbox" + advice * adds_bos}
 
 
 def _limit_resources() -> None:

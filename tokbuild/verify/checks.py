@@ -1,10 +1,12 @@
 """A check's result, and the texts that every tokenizer is tried on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, refuse
+from tokbuild.schema.models import WordPiece
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.verify.metrics import Document, text_of
 
 SENTENCES = (
     "The quick brown fox isn't 12345 years old.",
@@ -28,6 +30,8 @@ _AWKWARD = (
     "do not , it 's .",
 )
 _MOST_TOKENS_TRIED = 300
+_USUAL_WORD_LIMIT = 100
+_MOST_LONG_WORD_COST = 4000**2
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,18 @@ def awkward_texts(file: TokenizerFile) -> list[str]:
     """Unseen scripts, odd white space, and the tokenizer's own added tokens in running text."""
     tokens = [token.content for token in file.added_tokens][:_MOST_TOKENS_TRIED]
     return [*SENTENCES, *_AWKWARD, *(f"{token}a {token} b{token}" for token in tokens)]
+
+
+def affordable(file: TokenizerFile, documents: Sequence[Document]) -> list[Document]:
+    """Leave out long words past a budget: WordPiece needs their length squared in time."""
+    limit = file.model.max_input_chars_per_word if isinstance(file.model, WordPiece) else 0
+    if limit <= _USUAL_WORD_LIMIT:
+        return list(documents)
+    kept, left = list[Document](), _MOST_LONG_WORD_COST
+    for document in documents:
+        lengths = map(len, file.words(text_of(document)))
+        cost = sum(length**2 for length in lengths if _USUAL_WORD_LIMIT < length <= limit)
+        if cost <= left:
+            kept.append(document)
+            left -= cost
+    return kept

@@ -18,7 +18,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES
 from tokbuild.storage import read_text
 from tokbuild.verify.chat import check_chat
-from tokbuild.verify.checks import Check, awkward_texts, run_check
+from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
 from tokbuild.verify.metrics import Document, text_of
 from tokbuild.verify.round_trip import RoundTrip, check_round_trip
 
@@ -27,22 +27,30 @@ _OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
 
 
 def load_test(
-    folder: Path, documents: Sequence[Document] = (), base: TokenizerFile | None = None
+    folder: Path,
+    documents: Sequence[Document] = (),
+    base: TokenizerFile | None = None,
+    has_own_chat: bool = False,
+    scratch: Path | None = None,
 ) -> list[Check]:
-    """`base` is the tokenizer that this one was made from, whose own quirks are let pass."""
-    test = _LoadTest(folder, [text_of(document) for document in documents])
+    """`base` is the tokenizer that this one was made from, whose own quirks are let pass.
+
+    A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
+    """
+    test = _LoadTest(folder, documents)
     checks = [run_check("schema", test.schema)]
     if checks[0].passed:
         checks += [
             run_check("same ids", test.same_ids),
-            run_check("save and reload", test.save_and_reload),
+            run_check("save and reload", lambda: test.save_and_reload(scratch)),
             run_check(
                 "round trip",
                 lambda: check_round_trip(RoundTrip(test.file, test.raw), test.texts, base),
             ),
         ]
         if test.config.get("chat_template"):
-            checks.append(run_check("chat template", lambda: check_chat(folder, base is None)))
+            is_own = has_own_chat or base is None
+            checks.append(run_check("chat template", lambda: check_chat(folder, is_own)))
     return checks
 
 
@@ -60,8 +68,8 @@ def load_wrapper(folder: Path, through_auto: bool = False) -> Any:
 
 
 class _LoadTest:
-    def __init__(self, folder: Path, documents: list[str]) -> None:
-        self.folder, self.documents = folder, documents
+    def __init__(self, folder: Path, documents: Sequence[Document]) -> None:
+        self.folder, self._given = folder, documents
 
     @cached_property
     def file(self) -> TokenizerFile:
@@ -76,6 +84,10 @@ class _LoadTest:
     @cached_property
     def config(self) -> dict[str, Any]:
         return dict(json.loads(read_text(self.folder / "tokenizer_config.json")))
+
+    @cached_property
+    def documents(self) -> list[str]:
+        return [text_of(document) for document in affordable(self.file, self._given)]
 
     @cached_property
     def texts(self) -> list[str]:
@@ -127,17 +139,20 @@ class _LoadTest:
         self._compare(load_wrapper(self.folder, through_auto=True), _name(True))
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
-                self.as_written.encode_batch([*self.compared, (self.compared[0], "")])
+                # One at a time, since each is filled to a length that may be huge.
+                longest = max(self.compared, key=len)
+                for texts in (("",), (longest,), (self.compared[0], "")):
+                    self.as_written.encode(*texts)
         return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
 
-    def save_and_reload(self) -> str:
+    def save_and_reload(self, scratch: Path | None) -> str:
         saved = TokenizerFile.model_validate_json(self.as_written.to_str())
         if changed := [
             name for name, part in saved if not _is_same(part, getattr(self.file, name))
         ]:
             message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
             raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
-        with tempfile.TemporaryDirectory() as copy:
+        with tempfile.TemporaryDirectory(dir=scratch) as copy:
             self.wrapper.save_pretrained(copy)
             self._compare(load_wrapper(Path(copy)), "a saved copy")
         return "nothing changes, in tokenizers or in transformers"

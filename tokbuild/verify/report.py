@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.job import Job
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.checks import SENTENCES, Check, require
+from tokbuild.verify.checks import SENTENCES, Check, affordable, require
 from tokbuild.verify.expectations import check_expectations
 from tokbuild.verify.load import load_test
 from tokbuild.verify.metrics import Document, Figures, Meter, measure, text_of
@@ -58,22 +59,20 @@ def examine(
     """Run the load test and then the recipe's `expect`. Raises if any check fails."""
     recipe, base = job.recipe, job.plan.base
     with progress.stage("Testing the bundle"):
-        samples = _samples(job.corpus, CORPUS_SAMPLE_BYTES)
-        seen = [document for sample in samples for document in sample]
-        held_out = [doc for sample in _samples(job.evaluation, EVALUATION_BYTES) for doc in sample]
+        samples = _samples(job.corpus, CORPUS_SAMPLE_BYTES, file)
+        seen = list(chain.from_iterable(samples))
+        held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
         tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
-        checks = load_test(folder, tried, base)
+        checks = load_test(folder, tried, base, recipe.wrapper.has_chat_template, scratch=folder)
         require(checks)
         texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
         notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
         meter, measured = Meter(file), held_out or seen
-        figures = _figures(meter, measured) if measured else None
+        figures = _figures(meter, measured)
         checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
         require(checks)
-        by_source = (
-            [_figures(meter, s) for s in samples] if held_out or len(samples) > 1 else [figures]
-        )
+        by_source = [figures if s == measured else _figures(meter, s) for s in samples]
     shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
     return Report(
         recipe.name,
@@ -97,12 +96,13 @@ def examine(
     )
 
 
-def _figures(meter: Meter, documents: Sequence[Document]) -> Figures:
-    return meter.figures(documents, meter.encode(documents))
+def _figures(meter: Meter, documents: Sequence[Document]) -> Figures | None:
+    return meter.figures(documents, meter.encode(documents)) if documents else None
 
 
-def _samples(sources: Sequence[OpenSource], size: int) -> list[list[Document]]:
-    return [source.sample(max(size // len(sources), _LEAST_SAMPLE_BYTES)) for source in sources]
+def _samples(sources: Sequence[OpenSource], size: int, file: TokenizerFile) -> list[list[Document]]:
+    each = max(size // max(len(sources), 1), _LEAST_SAMPLE_BYTES)
+    return [affordable(file, source.sample(each)) for source in sources]
 
 
 def _thinned(documents: list[Document], size: int) -> list[Document]:

@@ -1,0 +1,101 @@
+"""Single steps that the library accepts, and that then crash, hang or mean something else."""
+
+import base64
+import re
+import string
+import struct
+
+from tokenizers import Regex, decoders
+
+from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, library_errors
+from tokbuild.schema.component import Component, RegexPattern, pattern_text
+from tokbuild.schema.models import BPE
+from tokbuild.schema.normalizers import Precompiled, Replace
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_CHARACTERS = string.printable + "éΣσжאبहिก한あア字。😀\u0301\xa0\x01"
+_LONGEST_SHOWN = 200
+_ESCAPE_OR_CLASS = re.compile(r"\\(?:[pPx]\{[^}]*\}|.)|\[(?:\\.|[^\\\]])*\]", re.DOTALL)
+
+
+def step_fault(key: Key, step: Component) -> Diagnostic | None:
+    """`key` starts with the step's section. Decoders are tried as a whole, elsewhere."""
+    pattern = getattr(step, "pattern", None)
+    if isinstance(pattern, RegexPattern) and (fault := _regex_fault(pattern.Regex)):
+        help = "patterns use Oniguruma's syntax, as Ruby does, and not Python's"
+        message = f"the pattern `{pattern.Regex[:_LONGEST_SHOWN]}` is wrong: {fault}"
+        return Diagnostic(message, help, (*key, "pattern", "Regex"))
+    if isinstance(step, Precompiled) and not _is_whole_table(step.precompiled_charsmap):
+        help = "copy all of it from a tokenizer.json, or take that tokenizer as `base`"
+        return Diagnostic("this is not a whole SentencePiece table", help, key)
+    if pattern is None or key[0] == "decoder":
+        return None
+    samples = _samples(pattern_text(pattern))
+    try:
+        # Long runs that end badly are what make a regex backtrack.
+        for sample in samples:
+            words_after(key, step, sample * 40 + "!\0")
+        if isinstance(step, Replace) and step.content and _inserts_at_start(step, samples):
+            message = "this pattern can match nothing at a text's start, which crashes the library"
+            help = "make it match at least one character; `Prepend` puts text at the start"
+            return Diagnostic(message, help, (*key, "pattern"))
+    except TokbuildError as error:
+        help = "it backtracks without end: avoid a repeat within a repeat, as in `(a+)+`"
+        return Diagnostic(f"{step.type} cannot run: {error.diagnostics[0].message}", help, key)
+    return None
+
+
+def words_after(key: Key, step: Component, text: str) -> list[str]:
+    """What this step alone makes of a text."""
+    return TokenizerFile(model=BPE()).replace(**{str(key[0]): step}).words(text)
+
+
+def _regex_fault(regex: str) -> str | None:
+    try:
+        Regex(regex)
+    except Exception as error:  # the library raises nothing narrower
+        return str(error).removeprefix("Oniguruma error: ")
+    if found := re.search(r"\{\d*,?\d*\}\+", _ESCAPE_OR_CLASS.sub("_", regex)):
+        return f"`{found[0]}` repeats the group here, and is not possessive; drop the `+`"
+    if found := re.search(r"\\U[0-9A-Fa-f]{8}", regex.replace("\\\\", "_")):
+        return rf"`{found[0]}` is not a character here; write it as `\x{{1F600}}`"
+    return None
+
+
+def _samples(pattern: str) -> list[str]:
+    """Texts that a pattern is likely to react to: a few of each kind, and its own literals."""
+    literals = re.findall(r"[^\\()\[\]{}|?*+^$=!<:]+", pattern[:_LONGEST_SHOWN])
+    return list(dict.fromkeys([*"aA1 .σ字\n", "a ", *literals]))
+
+
+def _inserts_at_start(step: Replace, samples: list[str]) -> bool:
+    """What is inserted there is tied to no character, and the next step fails on it."""
+    if not isinstance(step.pattern, RegexPattern):
+        return not step.pattern.String
+    starts = [start * 4 + end for start in ("", *_CHARACTERS) for end in samples]
+    with library_errors("the pattern fails"):
+        # The decoder of the same name keeps no offsets, so it can try this safely.
+        marking = decoders.Replace(Regex(rf"\A(?:{step.pattern.Regex})\A"), "\0")
+        return "\0" in marking.decode(starts)
+
+
+def _is_whole_table(text: str) -> bool:
+    """Whether every path through the table's double-array trie stays inside the table."""
+    try:
+        data = base64.b64decode(text, validate=True)
+        (size,) = struct.unpack_from("<I", data)
+        units = struct.unpack_from(f"<{size // 4}I", data, 4)
+        replacements = data[4 + size :]
+        replacements.decode()
+    except (ValueError, struct.error):
+        return False
+    if not units or len(units) % 256:
+        return False
+    for index, unit in enumerate(units):
+        is_used = index == 0 or (unit & 0xFF and not unit >> 31)
+        children = index ^ (unit >> 10 << (8 if unit & 0x200 else 0))
+        if is_used and children >= len(units):
+            return False
+        if is_used and unit & 0x100 and units[children] & 0x7FFFFFFF >= len(replacements):
+            return False
+    return replacements.endswith(b"\0")
