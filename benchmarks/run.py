@@ -30,13 +30,16 @@ def parse_arguments() -> argparse.Namespace:
     add("cases", nargs="*", help=f"of {', '.join([*CASES, *EXTRAS])}; default: all")
     add("--corpora", type=Path, nargs="+", default=[], help="folders with NAME.txt; first wins")
     add("--runs", type=int, default=3, help="the median of this many is shown")
-    add("--peers", nargs="*", help="only these functions of peers.py")
-    add("--quick", action="store_true", help="repeat no run of over 10 s; stop any at 100 s")
+    peers = sorted({peer for case in CASES.values() for peer in case.peers})
+    add("--peers", nargs="*", choices=peers, help="only these; with no name, none")
+    add("--quick", action="store_true", help="repeat no run of over 10 s; stop any at 120 s")
     add("--python", type=Path, default=Path(sys.executable), help="the one that has tokbuild")
     add("--work", type=Path, default=HERE / "work", help="for peers, corpora and outputs")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - {*CASES, *EXTRAS}:
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
+    if missing := [folder for folder in arguments.corpora if not folder.is_dir()]:
+        parser.error(f"{missing[0]} is no folder; name cases before --corpora")
     return arguments
 
 
@@ -81,7 +84,7 @@ class Bench:
         return [python, HERE / "peers.py", name, self.corpus(case.corpus), str(case.size), *extra]
 
     def alternate(self, commands: dict[str, Command]) -> dict[str, Timing]:
-        once_above, limit = (10, 100) if self.arguments.quick else (math.inf, None)
+        once_above, limit = (10, 120) if self.arguments.quick else (math.inf, None)
         return alternate(commands, self.arguments.runs, once_above, self.empty_cache, limit)
 
     def time_case(self, name: str) -> list[str]:
@@ -100,8 +103,8 @@ class Bench:
         if timings:
             fastest = min(timings.values())
             ratio = fastest.seconds / train.seconds
-            results.append(f"{'over ' * fastest.stopped}{ratio:.1f}x")
-            if case.target:
+            results.append(f"{'over ' * fastest.stopped}{ratio:.2f}x")
+            if case.target and (ratio >= case.target or not fastest.stopped):
                 results[-1] += verdict(f"{case.target}x", ratio >= case.target)
         if "gigabpe" in timings:
             more = train.megabytes - timings["gigabpe"].megabytes
@@ -168,9 +171,17 @@ def main() -> None:
     probe = "import importlib.util as u; print('with' if u.find_spec('torch') else 'without')"
     torch = time_process([bench.python, "-c", probe]).output.strip()
     print(f"Median of {arguments.runs}, on {os.cpu_count()} cores, {torch} torch installed.\n")
+    failures = 0
     if cases := [name for name in names if name in CASES]:
         print_table(["Case", "tokbuild", "Peers", "Against the fastest"])
-        details = [bench.time_case(name) for name in cases]
+        details = []
+        for name in cases:
+            try:
+                details.append(bench.time_case(name))
+            except RuntimeError as error:  # one failure should not cost the other cases
+                print(error, file=sys.stderr)
+                details.append([name, "**failed**", "", ""])
+                failures += 1
         print()
         header = ["Case (one run)", "Stages, in seconds", "`tokbuild build`", "Over training"]
         print_table(header, details)
@@ -181,6 +192,7 @@ def main() -> None:
         bench.time_threads()
     if "start-up" in names:
         bench.time_start_up()
+    sys.exit(failures > 0)
 
 
 if __name__ == "__main__":
