@@ -1,13 +1,15 @@
 # Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.13.
 PYTHON ?= python3
 BIN := .venv/bin
+# On Linux plain `torch` brings gigabytes of CUDA, so the tests ask pip for the CPU build.
+TORCH ?= $(if $(filter Linux,$(shell uname)),torch==2.13.0+cpu,torch)
 
 .PHONY: all test bench compat clean
 
 all: .venv/.product
 	$(BIN)/tokbuild build --skip-unreachable $(sort $(wildcard recipes/*.yaml))
 
-test: .venv/.dev
+test: .venv/.torch
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -35,3 +37,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q tokbuild
 	touch $@ .venv/.product
+
+.venv/.torch: .venv/.dev
+	$(BIN)/python -m pip install --quiet '$(TORCH)' accelerate && touch $@ || \
+		echo "Leaving out the tests that need torch. To run them: make test TORCH=torch"

@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +11,8 @@ _SEEDED = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", derandomize=True, max_examples=100, **_SEEDED)
 settings.register_profile("thorough", max_examples=5000, **_SEEDED)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+collect_ignore = [] if find_spec("torch") else ["transplant"]
 
 
 @pytest.fixture(scope="session", autouse=True)
