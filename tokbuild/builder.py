@@ -65,6 +65,7 @@ def build(
         if record:
             lock.check(record.lock)
         else:
+            job.probe_evaluation()
             definition, shares, notes = make(job, threads, cluster)
             record = publish(target, job, definition, shares, notes, lock)
         lock.save(record.lock)

@@ -277,5 +277,5 @@ def test_a_build_refuses(project, name):
 
 def test_a_wrong_evaluation_column_shows_before_any_training(project):
     (project.folder / "test.jsonl").write_text('{"body": "a"}\n')
-    faults = project.faults("evaluation: {files: test.jsonl, column: txt}\n" + BYTE_LEVEL)
-    assert "txt" in faults[0].message
+    body = "evaluation: {files: test.jsonl, column: words}\n" + trainer("vocab_size: 9000")
+    assert "`words`" in project.refusal(body)  # training would refuse the size

@@ -46,12 +46,12 @@ class Job:
 
     @cached_property
     def plan(self) -> Plan:
-        plan = resolve(self.recipe, self._base_commit, self._has_split_words)
+        return resolve(self.recipe, self._base_commit, self._has_split_words)
+
+    def probe_evaluation(self) -> None:
+        """A wrong column in the held-out text should not show only after the training."""
         for source in self.evaluation:
-            if source.files:  # a wrong column should not show only after the training
-                with self.recipe.locating():
-                    source.probe()
-        return plan
+            source.probe()
 
     def _has_split_words(self) -> bool:
         records = (source for source in self.corpus if source.files and source.source.column)
