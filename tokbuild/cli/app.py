@@ -18,6 +18,7 @@ from tokbuild import progress
 from tokbuild.cli import commands
 from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
+from tokbuild.cli.panics import hiding_panics
 from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.version import __version__
@@ -46,7 +47,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            with progress.listening(listener()):
+            with hiding_panics(), progress.listening(listener()):
                 command(**arguments)
         except (TokbuildError, MemoryError) as error:
             faults = error.diagnostics if isinstance(error, TokbuildError) else [_OUT_OF_MEMORY]

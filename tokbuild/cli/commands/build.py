@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
-from tokbuild.cli.panics import hiding_panics
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
 
 
-@hiding_panics()
 def build(
     recipes: Recipes,
     out: Annotated[

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json
-from tokbuild.cli.panics import hiding_panics
 from tokbuild.diagnostics import Diagnostic, collecting, printable
 
 
@@ -15,7 +14,6 @@ class Format(StrEnum):
     github = "github"
 
 
-@hiding_panics()
 def check(
     recipes: Recipes,
     form: Annotated[
