@@ -85,12 +85,13 @@ def five_gigabytes(texts, work):
 
 def copies(texts, work):
     links = five_gigabytes(texts, work)
-    report("One copy of every text", {"files": texts})
+    report("One copy, all texts in one source", {"files": texts})
     report(f"5 GB as {len(links)} files of one source", {"files": links})
 
 
 def sources(texts, work):
     links = five_gigabytes(texts, work)
+    report("One copy, each text a source", texts)
     report(f"5 GB as {len(links)} sources", links)
 
 

@@ -160,6 +160,7 @@ def test_json_lines_whose_other_fields_are_irregular(read):
         '\ufeffid,text\r\n1,"a, b"\r\n2,"c\r\nd"\r\n',
         'ID;Text\n1;a, b\n\n;\n2;"c\nd"',
         'My export\n\nid, text\n1,"a, b",,\nid, text\n2,"c\nd"\n',
+        'About,,,Counts\nid,text,x,y\n1,"a, b",2,3\n2,"c\nd",2,3\n',
         'sep=|\ntext|id\na, b|1\n"c\nd"|2\n',
         'text;note\na, b;x\n"c\nd";y\n',
     ],

@@ -106,5 +106,6 @@ def _split(line: str, delimiter: str) -> tuple[dict[str, Any], list[str]]:
 
 
 def _width(cells: list[str]) -> int:
-    """Without the empty cells with which a spreadsheet pads a row."""
-    return max((index for index, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    """The filled cells, and the first one, which pandas leaves unnamed; 0 for an empty row."""
+    filled = [bool(cell.strip()) for cell in cells]
+    return any(filled) + sum(filled[1:])

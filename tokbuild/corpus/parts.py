@@ -1,6 +1,8 @@
 """A source in parts that can be read apart from each other, by a thread or a cluster's worker."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +12,10 @@ from tokbuild.corpus.formats import check_encoding, format_of, is_recoded, unpac
 from tokbuild.corpus.source import Format, Source
 from tokbuild.corpus.text import Span, read_fasta, read_text, separators_of
 from tokbuild.diagnostics import TokbuildError
+
+_TINY_FILE = 16 << 10
+# Reading them is all Python and system calls, and two threads at it are slower than one.
+_reading_tiny_files = threading.Lock()
 
 
 class Part(Protocol):
@@ -32,6 +38,16 @@ class FileSpans:
         return sum(span.size for span in self.spans)
 
     def blocks(self) -> Iterator[Block]:
+        is_tiny = self.size < _TINY_FILE * len(self.spans)
+        blocks = self._joined_blocks()
+        while True:
+            with _reading_tiny_files if is_tiny else nullcontext():
+                block = next(blocks, None)
+            if block is None:
+                return
+            yield block
+
+    def _joined_blocks(self) -> Iterator[Block]:
         """Small files share a block, so that each costs no call of the kernel."""
         small: list[Block] = []
         size = 0
