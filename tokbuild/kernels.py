@@ -5,7 +5,6 @@ Compiled code checks no bounds. Tests set NUMBA_BOUNDSCHECK=1, which has a cache
 
 import functools
 import hashlib
-import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy
 from llvmlite import ir
-from numba.core import caching, cgutils, runtime, types
+from numba.core import caching, cgutils, types
 
 from tokbuild import progress
 
@@ -26,25 +25,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], numpy.int64)
 unsigned = cast(Callable[[Any], int], numpy.uint64)
 
+_CONSTANT = (int, float, numpy.number, numpy.ndarray, numpy.dtype)
 _NAMES_USED: dict[str, set[str]] = {}  # by the compiled functions of each module
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    return _cached(_compile(function))
-
-
 def tight_kernel(function: Function) -> Function:
-    """A `kernel` that allocates nothing and returns only numbers.
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
 
-    It counts no references to its arrays, so it compiles and runs faster.
+    It may allocate nothing and return only numbers, which spares it numba's reference counting.
     """
-    return _cached(_compile(function, _nrt=False))
+    dispatcher = _compile(function)
+    if not numba.config.DISABLE_JIT:
+        vars(dispatcher)["_cache"] = _LazyCache(function)
+    return dispatcher
 
 
 def helper(function: Function) -> Function:
     """A part of a kernel, inlined into it. It allocates nothing and returns only numbers."""
-    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,14 +69,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 def _compile(function: Function, **options: bool) -> Function:
     _NAMES_USED.setdefault(function.__module__, set()).update(function.__code__.co_names)
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    jit = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))
-
-
-def _cached(dispatcher: Function) -> Function:
-    if not numba.config.DISABLE_JIT:
-        vars(dispatcher)["_cache"] = _LazyCache(inspect.unwrap(dispatcher))
-    return dispatcher
 
 
 class _LazyCache:
@@ -101,8 +93,7 @@ class _LazyCache:
         return disk
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # The public method first imports all of numba's compiler, which takes 0.2 s.
-        runtime.rtsys.initialize(context)
+        # The public method first sets up numba's whole compiler and allocator, which takes 0.2 s.
         with suppress(Exception):  # no writable folder, or a damaged file: compile afresh
             if compiled := self._disk._load_overload(signature, context):
                 return compiled
@@ -126,8 +117,8 @@ def _source_digest(module: str) -> str:
     digest = hashlib.sha256(Path(names["__file__"]).read_bytes())
     for name, value in sorted(names.items()):
         origin = getattr(getattr(value, "_defn", value), "__module__", None)
-        if name in _NAMES_USED[module] and isinstance(value, int | float | numpy.number):
-            digest.update(f"{name}={value}".encode())
+        if name in _NAMES_USED[module] and isinstance(value, _CONSTANT):
+            digest.update(repr((name, numpy.asarray(value).tolist())).encode())
         elif origin != module and origin in _NAMES_USED:
             digest.update(_source_digest(origin).encode())
         elif isinstance(value, type):

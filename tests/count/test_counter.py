@@ -5,6 +5,8 @@ import collections
 import json
 import random
 import struct
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -15,11 +17,14 @@ from tokbuild.corpus.block import Block
 from tokbuild.count import chunks, counter, matching, plan
 from tokbuild.count.counter import Counter, finish
 from tokbuild.count.library import Library
-from tokbuild.count.words import WordCounts
+from tokbuild.count.stages import Cut
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting import automaton
+from tokbuild.splitting.lexicon import Lexicon, compile_lexicon
 from tokbuild.splitting.presets import PRESETS
+
+words = str.split
 
 
 def charsmap(rules):
@@ -72,11 +77,11 @@ def library_words(pipeline, documents):
     for document in documents:
         is_split = isinstance(document, list)
         encoding = tokenizer.encode(document, is_pretokenized=is_split)
-        words = collections.defaultdict(bytearray)
+        found = collections.defaultdict(bytearray)
         for word, token in zip(encoding.word_ids, encoding.ids, strict=True):
             if token < 256:
-                words[word].append(token)
-        counts.update(word.decode() for word in words.values())
+                found[word].append(token)
+        counts.update(word.decode() for word in found.values())
     return counts
 
 
@@ -105,7 +110,7 @@ DOCUMENTS = st.lists(st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".jo
 
 RULES = {"½": "1⁄2", "\u00a0": " ", "\n": " ", "\x01": "", "e\u0301": "é", "¨": " \u0308"}
 NORMALIZERS = [
-    *({"type": name} for name in "NFC NFD NFKC NFKD Lowercase StripAccents Nmt Prepend".split()),
+    *({"type": name} for name in words("NFC NFD NFKC NFKD Lowercase StripAccents Nmt Prepend")),
     *({"type": "Strip", "strip_left": a, "strip_right": not a} for a in (True, False)),
     {"type": "Strip"},
     {"type": "BertNormalizer"},
@@ -187,8 +192,11 @@ def compiles(regex):
 
 
 ATOMS = st.sampled_from(
-    r"a b s \x20 1 ab ' \n . \s \S \w \W \d \p{L} \P{Lu} [ab] [^a\s] [[:alpha:]&&[^b]] []a] \x{e9}"
-    r" \u5b57 \. { ^ $ \A \z \b \B (?!\S) (?=a) (?<=\s) (?<![ab]) (?=ab) (?i) (?m)".split()
+    words(
+        r"a b s \x20 1 ab ' \n . \s \S \w \W \d \p{L} \P{Lu} [ab] [^a\s] []a] \x{e9}"
+        r" \u5b57 \. { ^ $ \A \z \b \B (?!\S) (?=a) (?<=\s) (?<![ab]) (?=ab) (?i) (?m)"
+        r" (?=[ab]) [a-e1] [[:alpha:]&&[^b]]"
+    )
 )
 REGEXES = st.recursive(
     ATOMS,
@@ -196,8 +204,8 @@ REGEXES = st.recursive(
         st.lists(inner, min_size=2, max_size=4).map("".join),
         st.lists(inner, min_size=2, max_size=4).map("|".join),
         st.builds("({}{})".format, st.sampled_from(["", "?:", "?i:", "?m:", "?<n>"]), inner),
-        st.builds(str.__add__, inner, st.sampled_from("? * + + ?? *? +? ?+ *+ ++".split())),
-        st.builds(str.__add__, inner, st.sampled_from("{2} {1,2} {,2} {2,} {1,2}?".split())),
+        st.builds(str.__add__, inner, st.sampled_from(words("? * + + ?? *? +? ?+ *+ ++"))),
+        st.builds(str.__add__, inner, st.sampled_from(words("{2} {1,2} {,2} {2,} {1,2}?"))),
     ),
     max_leaves=8,
 ).filter(compiles)
@@ -245,8 +253,35 @@ def test_counts_do_not_depend_on_the_size_of_any_buffer(name, monkeypatch):
     monkeypatch.setattr(counter, "MAX_CHUNKS", 200)
     monkeypatch.setattr(matching, "SPANS_AT_ONCE", 5)
     monkeypatch.setattr(plan, "_BYTES_AT_ONCE", 500)
-    monkeypatch.setattr(automaton, "MAX_CELLS", 300)
+    monkeypatch.setattr(automaton, "MAX_CELLS", 600)
     assert_exact(pipeline_of(*KNOWN[name], [{"content": "<s>"}]), prose(25))
+
+
+@pytest.mark.parametrize("patterns", [[], [r"\d+", r"[一-丏]+"]])
+def test_a_word_list_with_hundreds_of_different_characters(patterns):
+    generator = random.Random(0)
+    letters = [chr(0x4E00 + index) for index in range(2 * automaton.MAX_LITERAL_COLUMNS)]
+    listed = ["".join(generator.choices(letters, k=generator.randint(1, 3))) for _ in range(2000)]
+    lexicon = compile_lexicon(Lexicon(words=listed, patterns=patterns), Path())
+    pipeline = pipeline_of([], [lexicon.model_dump()])
+    assert [type(stage) for stage in plan.Plan(pipeline).stages] == [Cut]
+    parts = [*listed, *letters, *"12 " * 100]
+    assert_exact(pipeline, ["".join(generator.choices(parts, k=30)) for _ in range(200)])
+
+
+def test_threads_share_what_they_learn_about_a_pipeline():
+    pipeline, documents = pipeline_of(*KNOWN["t5"]), prose(200)
+    counters = [Counter(pipeline) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda one: [one.add(Block.of(documents)), one.flush()], counters))
+    assert finish(counters).to_dict() == library_words(pipeline, documents * 8)
+
+
+def test_a_long_line_is_cut_from_its_start():
+    one = Counter(pipeline_of([], [BYTES]))
+    one.add(Block.of_lines(b"to be or not " * 200_000))
+    assert one.nbytes < 300_000  # of 2.6 MB
+    assert finish([one]).to_dict()["Ġbe"] == 200_000
 
 
 def test_a_pattern_beyond_the_automaton_goes_to_the_library():
@@ -264,7 +299,6 @@ def test_pre_split_words_are_counted_as_they_are_encoded():
 
 def test_no_text_gives_no_words():
     found = count(pipeline_of([], [BYTES]), Block.of([]), Block.of([""]), Block.of_lines(b"\r\n"))
-    assert isinstance(found, WordCounts)
     assert found.to_dict() == {}
 
 
@@ -288,15 +322,15 @@ ODD_BYTES = b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xe1\xed\xef\xf0\x
 
 
 def test_invalid_utf8_is_refused_wherever_it_lies():
-    generator, words = random.Random(0), Counter(pipeline_of())
+    generator, lines = random.Random(0), Counter(pipeline_of())
     for _ in range(4000):
         odd = bytes(generator.choices(ODD_BYTES, k=1) + generator.choices(ODD_BYTES[:7], k=3))
         text = b"a" * generator.randint(58, 65) + odd[: generator.randint(1, 4)]
         text += generator.choice([b"", b"b" * 70, "é".encode()])
         if "\ufffd" in text.decode(errors="replace"):
             with pytest.raises(UnicodeDecodeError):
-                words.add(Block.of_lines(text))
+                lines.add(Block.of_lines(text))
         else:
             assert counter.is_utf8(Block.of_lines(text).array(), len(text))
     with pytest.raises(UnicodeDecodeError):
-        words.add(Block.of_bytes([b"a\xce", b"\xb1"]))
+        lines.add(Block.of_bytes([b"a\xce", b"\xb1"]))

@@ -57,8 +57,7 @@ class Counter:
     def flush(self) -> None:
         """Turn the chunks that are held into words."""
         for opens, table in enumerate(self._chunks):
-            data, offsets, counts = table.items()
-            table.clear()
+            data, offsets, counts = table.drain()
             chunks = Pieces(data, offsets[:-1], offsets[1:], counts)
             for words in self.plan.words(chunks, open_documents=bool(opens)):
                 self.words.add(words.data, words.starts, words.ends, words.counts)
@@ -78,7 +77,7 @@ def finish(counters: Sequence[Counter]) -> WordCounts:
     del jobs  # so that each table is freed once it is merged
     words = tables.pop()
     while tables:
-        data, offsets, counts = tables.pop().items()
+        data, offsets, counts = tables.pop().drain()
         words.add(data, offsets[:-1], offsets[1:], counts)
-    data, offsets, counts = words.items()
+    data, offsets, counts = words.drain()
     return WordCounts(data[: offsets[-1]], offsets, counts, counters[0].plan.byte_level)

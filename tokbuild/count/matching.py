@@ -3,27 +3,30 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tokbuild.count.pieces import Pieces, Spans
 from tokbuild.count.segments import GAP, MATCH
 from tokbuild.count.text import Bytes, Numbers, decode, pick, step_back
 from tokbuild.diagnostics import Key, TokbuildError, library_errors
-from tokbuild.kernels import signed, tight_kernel, unsigned
+from tokbuild.kernels import helper, signed, tight_kernel, unsigned
 from tokbuild.splitting.automaton import (
     AT_EDGE,
     BEGINS,
     BEHIND,
     ENDS,
+    RARE,
+    RARE_FROM,
+    RARE_TO,
     START,
     STUCK,
     UNKNOWN,
     Automaton,
+    Cells,
 )
 from tokbuild.splitting.characters import remover
 from tokbuild.splitting.syntax import Node, parse
 
-SPANS_AT_ONCE = 1 << 17
+SPANS_AT_ONCE = 1 << 16
 MAX_REREAD = 1 << 29  # bytes of one piece that searches may read beyond what they match
 
 _DONE, _FULL, _GAVE_UP = -1, -2, -3  # any other result is a code point whose move is unknown
@@ -43,7 +46,7 @@ class Matcher:
         found, first = np.empty((3, capacity), np.int64), pieces.starts[0]
         cursor = np.array([0, 0, 0, first, first, first, START * tables.moves.shape[1]])
         while True:
-            search = (tables.kinds, tables.moves.ravel(), tables.moves.shape[1])
+            search = (tables.kinds, tables.moves.ravel(), tables.rare, tables.moves.shape[1])
             result = _scan(cursor, *search, automaton.looks_behind, *pieces[:3], *found)
             if result >= 0:
                 tables, cursor[-1] = automaton.learn(tables, int(cursor[-1]), result)
@@ -68,7 +71,7 @@ class Matcher:
         return [GAP, MATCH] if self._proved(program.may_hold, char) else [GAP]
 
     def _proved(self, claim: Callable[..., bool], *chars: str) -> bool:
-        key = (claim, *map(self._automaton.kind, chars))
+        key = (claim, *map(self._automaton.likeness, chars))
         if key not in self._proofs:
             self._proofs[key] = claim(*chars)
         return self._proofs[key]
@@ -81,11 +84,23 @@ class Matcher:
                     remover(self._regex).normalize_str(text)
 
 
+@helper
+def _rare_move(moves: Cells, rare: Cells, row: int, code: int, otherwise: int) -> int:
+    """Look for a code point in a row's list, by halves."""
+    first = signed(moves[row + RARE_FROM])
+    size = signed(moves[row + RARE_TO]) - first
+    while size > 1:
+        half = size >> 1
+        first, size = first + half * (rare[first + half, 0] <= code), size - half
+    return signed(rare[first, 1]) if size == 1 and rare[first, 0] == code else otherwise
+
+
 @tight_kernel
 def _scan(
     cursor: Numbers,
-    kinds: NDArray[np.uint32],
-    moves: NDArray[np.uint32],
+    kinds: Cells,
+    moves: Cells,
+    rare: Cells,
     width: int,
     looks_behind: bool,
     data: Bytes,
@@ -109,7 +124,12 @@ def _scan(
         code, move, stop = 0, STUCK + 1, min(end, index + len(owners) - 1 - count)
         while index < stop:
             code, size = decode(data, index)
-            move = signed(moves[unsigned(row + kinds[unsigned(code)])])
+            kind = signed(kinds[unsigned(code)])
+            move = signed(moves[unsigned(row + (kind & ~RARE))])
+            if kind >= RARE and move != UNKNOWN:
+                if move > STUCK and move & BEGINS:
+                    move = _rare_move(moves, rare, START * width, code, move) | move & ENDS
+                move = _rare_move(moves, rare, row, code, move)
             if move <= STUCK:
                 break
             at = unsigned(count)

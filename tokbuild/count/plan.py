@@ -104,7 +104,7 @@ class Plan:
         added = [token for token in self._pipeline.added_tokens if token.normalized == normalized]
         normalizer = self._pipeline.normalizer
         spell = normalizing(normalizer) if added and normalized and normalizer else str
-        tokens = {text: token for token in added if (text := spell(token.content))}
+        tokens = {spell(token.content): token for token in added if token.content}
         return [CutTokens(tokens, self._opening_matters and not normalized)] if tokens else []
 
 

@@ -27,18 +27,29 @@ def arrange(pieces: Pieces, batches: Iterable[Spans], rule: Rule) -> Iterator[Sp
         return
     count, end = len(pieces.starts), pieces.ends[-1:]
     cursor = np.array([0, pieces.starts[0], _NOTHING])
-    last = np.zeros((3, 0), np.int64)  # it may still grow, so it waits for the next batch
+    last = np.zeros((3, 0), np.int64)  # if it may still grow, it waits for the next batch
+    is_plain = rule == Rule(keeps=1 << GAP | 1 << MATCH)
     # An empty match at the very end brings out the gaps that are left.
     for matches in chain(batches, [Spans(end, end, np.array([count - 1]))]):
+        if is_plain and _leave_no_gap(matches, cursor[1]):
+            yield matches
+            cursor[:2] = matches.owners[-1], matches.ends[-1]
+            continue
         most = 2 * len(matches.owners) + matches.owners[-1] - cursor[0] + 2
         spans = np.empty((3, most), np.int64)
         spans[:, : last.shape[1]] = last
         size = _arrange(cursor, last.shape[1], *pieces[1:3], *matches, *rule, *spans)
-        last = spans[:, max(size - 1, 0) : size]
-        if size > 1:
-            yield Spans(*spans[:, : size - 1])
+        ready = max(size - 1, 0) if rule.joins else size
+        last = spans[:, ready:size]
+        if ready:
+            yield Spans(*spans[:, :ready])
     if last.size:
         yield Spans(*last)
+
+
+def _leave_no_gap(matches: Spans, done: int) -> bool:
+    starts, ends, _ = matches
+    return starts[0] == done < ends[0] and np.array_equal(starts[1:], ends[:-1])
 
 
 @tight_kernel

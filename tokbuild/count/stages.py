@@ -161,7 +161,7 @@ class Translate(Rewrite):
         for spans in self._matcher.matches(pieces):
             table = Table()
             choices = table.number(pieces.data, spans.starts, spans.ends)
-            data, offsets, numbers = table.items()
+            data, offsets, numbers = table.drain()
             units = Pieces(data, offsets[:-1], offsets[1:], numbers).only(np.argsort(numbers))
             old = units.texts()
             new = list(map(self._function, old))

@@ -16,6 +16,7 @@ INLINE = 23  # the longest key that fits in its slot
 BATCH = 64  # keys that are hashed, and their slots fetched, before any is looked up
 MAX_LOAD = 0.7
 _LONG = unsigned(0xFF << 56)
+_AHEAD = unsigned(4 * 32)
 _KEYS, _KEY_BYTES, _ARENA_BYTES = range(3)
 # Row n keeps the first n bytes of three words.
 _MASKS = (np.tri(INLINE + 1, k=-1, dtype=np.uint8) * 255).view(np.uint64)
@@ -62,16 +63,13 @@ class Table:
         self._insert(data, starts, ends, numbers, numbering=True)
         return numbers
 
-    def items(self) -> tuple[Bytes, Numbers, Numbers]:
-        """The keys end to end (and padded), their offsets, and their counts."""
+    def drain(self) -> tuple[Bytes, Numbers, Numbers]:
+        """Empty the table: the keys end to end (and padded), their offsets, and their counts."""
         data = room_for(self.key_bytes)
         offsets, counts = np.zeros(len(self) + 2, np.int64), np.empty(len(self) + 1, np.int64)
-        _export(self._store, data, offsets, counts)
-        return data, offsets[:-1], counts[:-1]
-
-    def clear(self) -> None:
-        self._store.slots.fill(0)
+        _drain(self._store, data, offsets, counts)
         self._store.used.fill(0)
+        return data, offsets[:-1], counts[:-1]
 
     def _allocate(self, bits: int, arena_size: int) -> None:
         padded = np.zeros((4 << bits) + 8, np.uint64)
@@ -100,9 +98,9 @@ class Table:
                 self._store = self._store._replace(arena=arena)
 
     def _grow(self) -> None:
-        data, offsets, counts = self.items()
+        data, offsets, counts = self.drain()
         bits = 64 - int(self._store.shift)
-        self._allocate(bits + (2 if bits < 18 else 1), len(self._store.arena))
+        self._allocate(bits + (4 if bits < 18 else 1), len(self._store.arena))
         self.add(data, offsets[:-1], offsets[1:], counts)
 
 
@@ -196,18 +194,22 @@ def _insert(
 
 
 @tight_kernel
-def _export(table: _Store, data: Bytes, offsets: Numbers, counts: Numbers) -> None:
-    """List the keys. A free slot is written too, and then overwritten, which spares a branch."""
-    slots, count, at = table.slots, 0, 0
-    for slot in range(0, len(slots), 4):
-        tail = slots[slot + 2]
+def _drain(table: _Store, data: Bytes, offsets: Numbers, counts: Numbers) -> None:
+    """Move the keys out. A free slot is written too, then overwritten, which spares a branch."""
+    slots, arena, count, at = table.slots, table.arena, 0, 0
+    one, two, three = unsigned(1), unsigned(2), unsigned(3)
+    for slot in range(unsigned(0), unsigned(len(slots)), unsigned(4)):
+        ahead = (slot + _AHEAD) & unsigned(len(slots) - 1)
+        prefetch(arena, pick(slots[ahead + two] >= _LONG, slots[ahead + one], 0))
+        tail = slots[slot + two]
         if tail >= _LONG:
-            start = signed(slots[slot + 1])
-            at = copy(data, at, table.arena, start, start + signed(tail ^ _LONG))
+            start = signed(slots[slot + one])
+            at = copy(data, at, arena, start, start + signed(tail ^ _LONG))
         else:
-            for word in range(3):
-                store(data, at + 8 * word, slots[slot + word])
+            store(data, at, slots[slot])
+            store(data, at + 8, slots[slot + one])
+            store(data, at + 16, tail)
             at += signed(tail >> unsigned(56))
-        counts[count] = slots[slot + 3]
-        offsets[count + 1] = at
+        counts[unsigned(count)], offsets[unsigned(count + 1)] = slots[slot + three], at
+        slots[slot + two] = slots[slot + three] = 0
         count += tail != 0

@@ -75,7 +75,7 @@ def total(parts: Sequence[WordCounts], weights: Sequence[float] | None = None) -
         data[: len(part.data)] = part.data
         offsets = np.require(part.offsets, requirements=["C", "A", "W"])
         table.add(data, offsets[:-1], offsets[1:], part.counts * factor)
-    data, offsets, counts = table.items()
+    data, offsets, counts = table.drain()
     return WordCounts(data[: offsets[-1]], offsets, counts, parts[0].byte_level, scale)
 
 

@@ -15,8 +15,15 @@ from tokbuild.splitting.characters import PAGE, members, page_of, page_text
 from tokbuild.splitting.program import ACCEPT, Program
 from tokbuild.splitting.syntax import Look, Node
 
-# Kinds of character. Characters of one kind pass the same tests.
-UNSEEN, AT_EDGE = 0, 1
+Cells = NDArray[np.uint32]
+
+# Columns. The others are kinds of character: characters of one kind pass the same tests.
+UNSEEN, AT_EDGE, RARE_FROM, RARE_TO = range(4)
+# A Japanese word list names thousands of characters. Past the first few they get no column, but
+# this flag on the kind that they would otherwise have, and each row lists their moves apart.
+RARE = 1 << 31
+MAX_LITERAL_COLUMNS = 200
+
 # A move is the place of the next state's row, times four, plus these flags.
 ENDS = 1  # a match ends before this character, unless a longer one follows
 BEGINS = 2  # a new search begins at this character; with ENDS, the last one's match is final
@@ -25,6 +32,7 @@ UNKNOWN, STUCK = 0, 2  # moves that lead nowhere: not worked out yet, and having
 START, BEHIND = 1, 2
 
 MAX_CELLS = 1 << 25
+_ROWS_AT_ONCE = 32
 
 
 class State(NamedTuple):
@@ -36,53 +44,60 @@ class State(NamedTuple):
 class Tables(NamedTuple):
     """Cells are only ever filled in, so one thread may read them while another writes."""
 
-    kinds: NDArray[np.uint32]  # [code point]
-    moves: NDArray[np.uint32]  # [row, kind]
+    kinds: Cells  # [code point]
+    moves: Cells  # [row, column]
+    rare: Cells  # [n, 2]: a code point and its move, in order from RARE_FROM to RARE_TO of a row
     states: list[State]  # [row]
 
 
 class Automaton:
     def __init__(self, tree: Node) -> None:
         self.program = program = Program(tree)
-        self.looks_behind = any(look.behind for look in program.looks)
+        self.looks_behind = program.looks_behind
         self.is_ambiguous = False  # a backtracking engine may need exponential time
         self._lock = threading.Lock()
         self._kind_of: dict[str | int, int] = {}  # by literal, or by the sets that hold it
-        self._kind_count = AT_EDGE + 1
+        self._kind_count = RARE_TO + 1
         self._held = dict.fromkeys(program.sets, 0)  # each set's kinds, as bits
-        self._literals: dict[int, set[str]] = {}
-        for char in program.literals:
-            self._literals.setdefault(page_of(char), set()).add(char)
+        by_use = sorted(program.literals, key=lambda char: (-len(program.successors[char]), char))
+        self._rare = set() if self.looks_behind else set(by_use[MAX_LITERAL_COLUMNS:])
         self._restart(np.zeros(0x110000, np.uint32))
-        for page in self._literals:
+        for page in set(map(page_of, program.literals)):
             self._meet(page)
 
-    def kind(self, char: str) -> int:
+    def likeness(self, char: str) -> int | str:
+        """Something that is equal for characters which the pattern cannot tell apart."""
         if self.tables.kinds[ord(char)] == UNSEEN:
             with self._lock:
                 self._meet(page_of(char))
-        return int(self.tables.kinds[ord(char)])
+        return char if char in self._rare else int(self.tables.kinds[ord(char)])
 
     def learn(self, stale: Tables, place: int, code: int) -> tuple[Tables, int]:
         """Work out the move on `code` from the row at `place`. Returns that row's place now."""
         with self._lock:
             if self.tables.kinds[code] == UNSEEN:
                 self._meet(code // PAGE)
-            if len(self.tables.states) * self._width > MAX_CELLS:
+            if len(self.tables.states) * self._width + 2 * self._rare_count > MAX_CELLS:
                 self._restart(self.tables.kinds)
             row = place // stale.moves.shape[1]
             if row != BEHIND:
                 row = self._row_of(stale.states[row])
+            first_new = len(self.tables.states)
+            if self.tables.moves[START, AT_EDGE] == UNKNOWN:
+                self._fill(START)  # other rows fall back on its rare moves
             self._fill(row)
+            for following in range(first_new, first_new + _ROWS_AT_ONCE):
+                if following < len(self.tables.states):
+                    self._fill(following)
             return self.tables, row * self._width
 
-    def _restart(self, kinds: NDArray[np.uint32]) -> None:
+    def _restart(self, kinds: Cells) -> None:
         """Forget all moves. Whoever still reads the old ones never sees a kind that they lack."""
-        start, self._width = State((self.program.start,)), self._kind_count * 5 // 4 + 16
-        moves = np.zeros((16, self._width), np.uint32)
-        self.tables = Tables(kinds.copy(), moves, [start] * (BEHIND + 1))
-        self._rows = {start: START}
-        self._known_beginnings: dict[tuple[int, int], list[int]] = {}
+        start, self._width = State((self.program.start,)), self._kind_count + 12
+        moves, rare = np.zeros((16, self._width), np.uint32), np.zeros((16, 2), np.uint32)
+        self.tables = Tables(kinds.copy(), moves, rare, [start] * (BEHIND + 1))
+        self._rows, self._rare_count = {start: START}, 0
+        self._known_beginnings: dict[tuple[int, int], tuple[Cells, dict[str, int]]] = {}
 
     def _meet(self, page: int) -> None:
         """Give every character of a page its kind."""
@@ -92,12 +107,15 @@ class Automaton:
             for sets, group in list(groups.items()) if inside else ():
                 if common := group & inside:
                     groups[sets], groups[sets | 1 << bit] = group - common, common
-        literals = self._literals.get(page, set())
         kinds = [UNSEEN] * PAGE
         for sets, group in groups.items():
             for char in group:
-                key = char if char in literals else sets
-                kinds[ord(char) % PAGE] = self._kind_of.get(key) or self._add_kind(key, sets)
+                is_rare = char in self._rare
+                key = char if char in self.program.literals and not is_rare else sets
+                kind = self._kind_of.get(key) or self._add_kind(key, sets)
+                kinds[ord(char) % PAGE] = kind | RARE * is_rare
+                if is_rare:
+                    self._kind_of[char] = kind
         if self._kind_count > self._width:
             self._restart(self.tables.kinds)
         self.tables.kinds[page * PAGE : (page + 1) * PAGE] = kinds
@@ -110,56 +128,76 @@ class Automaton:
         return kind
 
     def _row_of(self, state: State) -> int:
-        if state not in self._rows:
-            _, moves, states = self.tables
-            if len(states) == len(moves):
-                self.tables = self.tables._replace(moves=np.pad(moves, ((0, len(moves)), (0, 0))))
-            self._rows[state] = len(states)
+        states = self.tables.states
+        if (row := self._rows.setdefault(state, len(states))) == len(states):
             states.append(state)
-        return self._rows[state]
+            if row == len(self.tables.moves):
+                self.tables = self.tables._replace(moves=_longer(self.tables.moves, row))
+        return row
 
-    def _move_to(self, kind: int, steps: Iterable[int], is_young: bool = False) -> int:
-        state = State(tuple(steps), kind if self.looks_behind else AT_EDGE, is_young)
+    def _move_to(self, steps: Iterable[int], after: int | str, is_young: bool = False) -> int:
+        state = State(tuple(steps), int(after) if self.looks_behind else AT_EDGE, is_young)
         return self._row_of(state) * self._width * 4
 
     def _fill(self, row: int) -> None:
         steps, previous, is_young = self.tables.states[row]
+        moves, rare = self._beginnings(previous)
         if row == BEHIND:
-            moves = [self._move_to(kind, steps) for kind in range(self._kind_count)]
-        elif steps == (self.program.start,):
-            moves = self._beginnings(previous)
-        else:
+            moves = np.array([self._move_to(steps, kind) for kind in range(self._kind_count)])
+        elif steps != (self.program.start,):
             # Where a search is over without having read too far, the same move begins the next.
-            targets, accepting = self._advance(previous, steps)
-            moves = self._beginnings(previous) if is_young else [STUCK] * self._kind_count
+            targets, accepting = self._advance(steps, previous)
+            beginnings, rare = moves, {}
+            moves = beginnings.copy()
+            if not is_young:
+                moves.fill(STUCK)
+            ending = slice(None) if accepting.bit_count() == len(moves) else list(_bits(accepting))
             if accepting:
-                beginnings = self._beginnings(previous)
-                for kind in _bits(accepting):
-                    moves[kind] = beginnings[kind] | ENDS
-            for kind, after in targets.items():
-                moves[kind] = self._move_to(kind, after) | moves[kind] & ENDS
-        moves[UNSEEN] = UNKNOWN
-        self.tables.moves[row, : len(moves)] = moves
+                moves[ending] = beginnings[ending] | ENDS
+            for key, after in targets.items():
+                move = self._move_to(after, key)
+                if isinstance(key, str):
+                    rare[key] = move | accepting >> self._kind_of[key] & ENDS
+                else:
+                    moves[key] = move | accepting >> key & ENDS
+        if rare and not self.tables.moves[row, RARE_TO]:
+            self._list_rare(row, rare)
+        self.tables.moves[row, AT_EDGE] = moves[AT_EDGE]
+        self.tables.moves[row, RARE_TO + 1 : len(moves)] = moves[RARE_TO + 1 :]
 
-    def _beginnings(self, previous: int) -> list[int]:
-        """The first move of a search, for each kind. If nothing starts so, it begins again."""
-        key = (previous, self._kind_count)
-        if key not in self._known_beginnings:
+    def _list_rare(self, row: int, moves: dict[str, int]) -> None:
+        first, last = self._rare_count, self._rare_count + len(moves)
+        if last > len(self.tables.rare):
+            rare = _longer(self.tables.rare, last)  # so the old `moves` must not name these
+            self.tables = self.tables._replace(rare=rare, moves=self.tables.moves.copy())
+        self.tables.rare[first:last] = sorted((ord(char), move) for char, move in moves.items())
+        self.tables.moves[row, RARE_FROM : RARE_TO + 1] = first, last
+        self._rare_count = last
+
+    def _beginnings(self, previous: int) -> tuple[Cells, dict[str, int]]:
+        """The first moves of a search. Where no match can start, it begins over again."""
+        if (key := (previous, self._kind_count)) not in self._known_beginnings:
             start = (self.program.start,)
-            targets, _ = self._advance(previous, start)
-            self._known_beginnings[key] = [
-                self._move_to(kind, targets.get(kind, start), kind in targets) | BEGINS
-                for kind in range(self._kind_count)
-            ]
-        return self._known_beginnings[key].copy()
+            targets, _ = self._advance(start, previous)
+            moves = {
+                on: self._move_to(targets.get(on, start), on, is_young=on in targets) | BEGINS
+                for on in [*range(self._kind_count), *targets]
+            }
+            self._known_beginnings[key] = (
+                np.array([moves[kind] for kind in range(self._kind_count)], np.uint32),
+                {on: move for on, move in moves.items() if isinstance(on, str)},
+            )
+        return self._known_beginnings[key]
 
-    def _advance(self, previous: int, steps: tuple[int, ...]) -> tuple[dict[int, list[int]], int]:
-        """For each kind of next character: the steps it leads to, and if a match ends before it.
+    def _advance(
+        self, steps: tuple[int, ...], previous: int
+    ) -> tuple[dict[int | str, list[int]], int]:
+        """The steps that each kind or rare character leads to, and before which a match ends.
 
         All kinds are followed at once, as the bits of a number.
         """
         every = (1 << self._kind_count) - 1
-        targets: dict[int, list[int]] = {}
+        targets: dict[int | str, list[int]] = {}
         visited: dict[int, int] = {}
         accepting, met_twice = 0, False
         waiting = [(step, every) for step in reversed(steps)]
@@ -177,16 +215,25 @@ class Automaton:
                 waiting += [(option, kinds) for option in reversed(after)]
             elif isinstance(test, str):
                 if kinds >> (kind := self._kind_of[test]) & 1:
-                    targets.setdefault(kind, []).append(after[0])
+                    key = test if test in self._rare else kind
+                    targets.setdefault(key, targets.get(kind, []).copy()).append(after[0])
             elif isinstance(test, Look):
                 held = self._held[test.chars]
                 passing = every * (held >> previous & 1) if test.behind else held
                 waiting.append((after[0], kinds & (~passing if test.negated else passing)))
             else:
-                for kind in _bits(kinds & self._held[test]):
-                    targets.setdefault(kind, []).append(after[0])
+                kinds &= self._held[test]
+                rare = [c for c in targets if isinstance(c, str) and kinds >> self._kind_of[c] & 1]
+                for key in [*_bits(kinds), *rare]:
+                    targets.setdefault(key, []).append(after[0])
         self.is_ambiguous |= met_twice and accepting != every
         return targets, accepting
+
+
+def _longer(cells: Cells, more: int) -> Cells:
+    longer = np.zeros((len(cells) + more, cells.shape[1]), np.uint32)
+    longer[: len(cells)] = cells
+    return longer
 
 
 def _bits(number: int) -> Iterator[int]:

@@ -27,6 +27,8 @@ def page_text(page: int) -> str:
 def members(chars: CharSet, page: int) -> frozenset[str]:
     """The characters of a page that are in the set."""
     text = page_text(page)
+    if "\ud800" <= text[0] <= "\udfff":  # a pattern may name surrogates, but no text holds them
+        return frozenset()
     if isinstance(chars, Selected):
         return frozenset(chars.select(text))
     return frozenset(text).difference(remover(chars.source).normalize_str(text))

@@ -84,6 +84,12 @@ _BOUNDS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 # Ignoring case, one character matches each of these: ß, ﬆ, ﬀ, ﬁ and ﬂ.
 _LIGATURES = ("ss", "st", "ff", "fi", "fl")
 
+_ESCAPE = (
+    r"\\(?:x\{0*(?:10|[0-9A-Fa-f])?[0-9A-Fa-f]{1,4}\}|x[0-7][0-9A-Fa-f]|u[0-9A-Fa-f]{4}"
+    r"|[tnrfvae]|[^A-Za-z0-9])"
+)
+_LIST_ITEM = re.compile(rf"([^\\\[\]^&-]|{_ESCAPE})(?:-([^\\\[\]^&-]|{_ESCAPE}))?")
+_LIST = re.compile(rf"\[(?:{_LIST_ITEM.pattern})++\]")
 _TOKEN = re.compile(
     r"""(?P<text> [^\\\[().|^$?*+{]+ (?![?*+{]) | [^\\\[().|^$?*+{] | \{ (?!\d+,?\d*\}|,\d+\}) )
       | (?P<close> [|)] | \Z )
@@ -93,8 +99,9 @@ _TOKEN = re.compile(
       | (?P<anchor> [$^] | \\[AzbB] )
       | (?P<set> \. | \\[dDsSwWhH] | \\[pP]\{[^}]*\} )
       | (?P<bracket> \[ )
-      | (?P<code> \\x\{[0-9A-Fa-f]{1,6}\} | \\x[0-7][0-9A-Fa-f] | \\u[0-9A-Fa-f]{4} )
-      | (?P<escape> \\ (?: [tnrfvae] | [^A-Za-z0-9] ) )
+      | (?P<escape> """
+    + _ESCAPE
+    + r""" )
       | (?P<other> \(\?. | \\. | . )""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -133,6 +140,21 @@ def as_set(node: Node) -> CharSet | None:
     return node if isinstance(node, CharSet) else None
 
 
+def listed(chars: CharSet) -> list[range] | None:
+    """The code points of a class that only lists them: `[a-cx]` -> [range(97, 100), ...]."""
+    if not isinstance(chars, CharClass) or not _LIST.fullmatch(chars.source):
+        return None
+    pairs = _LIST_ITEM.findall(chars.source[1:-1])
+    return [range(ord(_unescape(low)), ord(_unescape(high or low)) + 1) for low, high in pairs]
+
+
+def _unescape(text: str) -> str:
+    r"""One character: `a`, `\.`, `\n` or `\x{3b1}`."""
+    if len(text) > 2:
+        return chr(int(text[2:].strip("{}"), 16))
+    return _CONTROLS.get(text[1], text[1]) if len(text) == 2 else text
+
+
 class _Parser:
     def __init__(self, regex: str) -> None:
         self.regex, self.position = regex, 0
@@ -164,9 +186,7 @@ class _Parser:
             case "text":
                 return self.literal(text, flags)
             case "escape":
-                return self.literal(_CONTROLS.get(text[1], text[1]), flags)
-            case "code" if (code := int(text[2:].strip("{}"), 16)) < 0x110000:
-                return self.literal(chr(code), flags)
+                return self.literal(_unescape(text), flags)
             case "anchor":
                 return _ANCHORS[text]
             case "set" if text == ".":
