@@ -132,3 +132,13 @@ def test_a_panic_in_the_library_shows_only_as_a_diagnostic(project):
     assert (done.returncode, done.stderr[:6]) == (1, "error:")
     assert "backtracks" in done.stderr
     assert "panicked" not in done.stderr
+
+
+def test_the_real_command_reads_a_data_set(project):
+    Path("data").mkdir()
+    Path("data/train.jsonl").write_text('{"text": "hello"}\n')
+    project.write(BYTE_LEVEL + "corpus: {dataset: data}")
+    command = [sys.executable, "-m", "tokbuild", "build", "mine.yaml"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "hello" in project.written()["model"]["vocab"]
