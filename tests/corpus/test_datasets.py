@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import pickle
 import re
 import socket
 import threading
@@ -162,6 +163,11 @@ def test_the_locks_commit_is_used_until_the_revision_changes(tmp_path):
     assert with_pin().sample(100) == ["old"]
     assert with_pin(revision="main").facts() == {"dataset": "mock/wiki@main", "commit": NEW}
     assert with_pin(revision="main").sample(100) == ["new"]
+
+
+def test_a_shard_can_be_sent_to_a_worker(opened):
+    shard = opened(dataset="mock/wiki", config="el").parts()[7]
+    assert next(pickle.loads(pickle.dumps(shard)).blocks()).documents()[0] == "07 000"
 
 
 def test_max_bytes_downloads_only_some_shards(opened):

@@ -26,7 +26,7 @@ _TASK_BYTES = 1 << 30  # each task ends by splitting its distinct words, so few 
 _TASKS_A_THREAD = 4
 _SUMMED_AT_ONCE = 4
 _SAME_RELEASE = ("tokbuild", "tokenizers")
-_INSTALL_HELP = "install the same `tokbuild[cluster]` for the scheduler and every worker"
+_INSTALL_HELP = "install the same tokbuild and Dask for the scheduler and every worker"
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def connect(address: str, threads: int) -> Iterator["Cluster"]:
     try:
         import distributed
     except ImportError:
-        help = "run `pip install 'tokbuild[cluster]'`"
+        help = "run `pip install 'dask[distributed]'`, or install tokbuild's `cluster` extra"
         raise TokbuildError.of("counting on a cluster needs Dask", help) from None
     with ExitStack() as stack:
         help = "start one with `dask scheduler` and give the address that it prints, or `local`"
