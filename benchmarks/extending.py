@@ -20,12 +20,35 @@ SPECIAL_TOKENS += [f"<|reserved_special_token_{number}|>" for number in range(25
 
 # Each program reads the base and the text, learns, and saves a tokenizer.json.
 OURS = "import sys, tokbuild; tokbuild.train(sys.argv[1]).save(sys.argv[2])"
-PEER = """
-import sys, bpe_continue
+PEER_START = """
+import sys, time, bpe_continue
 base, text, size, out = sys.argv[1:]
-lines = open(text, encoding="utf-8").read().splitlines()
-made = bpe_continue.continue_training(base, vocab_size=int(size), texts=lines, show_progress=False)
-made.save(out)
+def train(lines):
+    options = {"vocab_size": int(size), "texts": lines, "show_progress": False}
+    return bpe_continue.continue_training(base, **options)
+def read():
+    return open(text, encoding="utf-8").read().splitlines()
+"""
+PEER = PEER_START + "train(read()).save(out)"
+
+# These print the seconds from the text to the merges. Imports, reading the base and making a
+# library Tokenizer of the result are left out: for the peer, by subtracting a run on one line.
+OURS_TRAINING = """
+import sys, time, tokbuild.count.sources, tokbuild.count.counter, tokbuild.learn.extend
+from tokbuild import builder, collector
+with collector.rare_collections():
+    job = builder.Job(builder.read_recipe(sys.argv[1]))
+    job.plan
+    start = time.perf_counter()
+    builder.make(job)
+    print(time.perf_counter() - start)
+"""
+PEER_TRAINING = f"""{PEER_START}
+start = time.perf_counter()
+train(["a"])
+middle = time.perf_counter()
+train(read())
+print(time.perf_counter() - middle - (middle - start))
 """
 
 
@@ -84,14 +107,20 @@ def quality(
 def speed(work: Path, sizes: list[int], peer: Path, runs: int) -> None:
     os.environ["TOKBUILD_CACHE_SIZE"] = "0"  # so that every run counts the corpus
     base, out = work / "build" / "llama3" / "tokenizer.json", work / "out.json"
-    print_table(["New tokens", "tokbuild", "bpe-continue", "Ratio"])
+    print_table(["New tokens", "Timed", "tokbuild", "bpe-continue", "Ratio"])
     for size in sizes:
+        own = [extension(work, size, []), out]
+        other = [base, work / "train.txt", str(128_256 + size), out]
         commands = {
-            "ours": [sys.executable, "-c", OURS, extension(work, size, []), out],
-            "peer": [peer, "-c", PEER, base, work / "train.txt", str(128_256 + size), out],
+            "ours": [sys.executable, "-c", OURS, *own],
+            "peer": [peer, "-c", PEER, *other],
+            "our training": [sys.executable, "-c", OURS_TRAINING, *own],
+            "peer's training": [peer, "-c", PEER_TRAINING, *other],
         }
-        ours, theirs = alternate(commands, runs).values()
-        print_row([f"{size:,}", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}x"])
+        ours, theirs, *trainings = alternate(commands, runs).values()
+        a, b = (float(timing.output) for timing in trainings)
+        print_row([f"{size:,}", "training", f"{a:.2f} s", f"{b:.2f} s", f"{b / a:.1f}x"])
+        print_row([f"{size:,}", "process", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}x"])
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ def test_tokens_that_look_like_syntax_stay_tokens(saved):
         ('{"A": 0,\n"B": 1,\n"A": 2}', 3, "twice"),
         ('{"A": 0,\n"B": "1"}', 2, "whole number"),
         ('{"A": 0,\n"B": 1,\n}', 3, "trailing comma"),
+        ("A\t0\nB\t1\nC\t-1,5", 3, "lacks the number"),
         ('["A",\n3]', 2, "an entry is a token"),
     ],
 )

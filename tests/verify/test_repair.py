@@ -183,3 +183,9 @@ def test_any_repair_loads_as_written_and_keeps_each_id_that_one_token_has(
     assert runtime.encode("ab?").ids
     alone = {t: id for t, id in vocab.items() if list(vocab.values()).count(id) == 1}
     assert alone.items() <= runtime.get_vocab().items()
+
+
+def test_a_spelling_that_only_the_library_refuses_is_a_fault(cli, tmp_path):
+    data = protein("AC") | {"pre_tokenizer": {"individual_digits": True}}
+    assert verified(cli, saved(tmp_path, data))[0] == 1
+    assert verified(cli, tmp_path / "tokenizer.json", "--repair", tmp_path / "mended")[0] == 0

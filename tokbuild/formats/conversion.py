@@ -125,7 +125,8 @@ def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
 def _check_sentencepiece(path: Path) -> None:
     if not (find_spec("sentencepiece") and find_spec("google") and find_spec("google.protobuf")):
         message = f"reading `{path.name}` needs sentencepiece and protobuf"
-        raise TokbuildError.of(message, "run `pip install 'tokbuild[sentencepiece]'`")
+        help = "run `pip install sentencepiece protobuf`, or install the `sentencepiece` extra"
+        raise TokbuildError.of(message, help)
     from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
     help = "check the file; if it came from git, run `git lfs pull`"

@@ -75,6 +75,13 @@ class Source:
             processor = draft.file.post_processor
             if isinstance(processor, TemplateProcessing) and _adds_nothing(processor):
                 draft.file = draft.file.replace(post_processor=file and file.post_processor)
+        padding = draft.file.padding
+        if (
+            self.folder
+            and padding
+            and draft.file.token_ids().get(padding.pad_token) != padding.pad_id
+        ):
+            draft.file = draft.file.replace(padding=None)  # AutoTokenizer pads by its own settings
         self._refuse(draft, draft.unreadable + file_faults(draft.file))
         return Definition(draft.file, wrapper_of(draft.file, settings, files))
 

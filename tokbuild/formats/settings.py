@@ -71,7 +71,7 @@ def wrapper_of(file: TokenizerFile, config: Mapping[str, Any], files: Files) -> 
 
 
 def _usual(role: Role, file: TokenizerFile) -> tuple[str | None, ...]:
-    stated = {"unk": file.model.unk_token, "pad": file.padding and file.padding.pad_token}
+    stated = {"unk": file.model.unk_token, "pad": file.padding.pad_token if file.padding else None}
     return stated.get(role), *USUAL_ROLES[role]
 
 

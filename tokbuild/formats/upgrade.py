@@ -206,9 +206,10 @@ class _Upgrade:
             return "Unigram"
         fitting = (n for n, f in types.items() if f.required and f.required.keys() <= step.keys())
         meant = next(fitting, None)
-        if meant == "BPE":
-            message = "`model` has no `type`, so with a bad merge it can load as WordLevel, unseen"
-            self.slips.append(self._finding(message, 'write `"type": "BPE"`', key, "note"))
+        if meant:
+            message = f"`{_dotted(key)}` has no `type`"
+            message += ", so a bad merge can make it load as WordLevel" * (meant == "BPE")
+            self.slips.append(self._finding(message, f'write `"type": "{meant}"`', key, "note"))
         return meant
 
     def _filled(self, given: dict[str, Any], fields: Fields, key: Key) -> dict[str, Any]:

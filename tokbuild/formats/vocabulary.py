@@ -12,9 +12,9 @@ from tokbuild.formats.json_text import MAX_FILE_BYTES, JsonText
 from tokbuild.schema.models import Merge
 from tokbuild.storage import read_text
 
-_WITH_NUMBER = re.compile(r"(.+?)(?:\t| +|[,;] ?)(-?\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)")
+_WITH_NUMBER = re.compile(r"([^\t]+?)(\t| |,|;) *(-?\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)")
 _OPENS_JSON = re.compile(r'\s*(\{\s*"[^\n]*"\s*:|\[\s*(\[\s*)?"[^\n]*"\s*[,\]])')
-_MAX_LINE = 100_000
+_MAX_LINE = 1000
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,9 @@ def scan_merges(path: Path, known: Container[str] = ()) -> Merges:
     """As `read_merges`, but faults are returned. `known` tokens settle where to part a merge."""
     source = _open(path)
     entries: list[Any]
+    if source == [""]:
+        message = f"`{path.name}` is empty"
+        raise TokbuildError.of(message, "check the file", location=Location(str(path)))
     if isinstance(source, list):
         entries = [re.sub("[ \t]+", " ", line).strip(" ") or "#version" for line in source]
     elif isinstance(source.data, list):
@@ -189,20 +192,21 @@ def _token_lines(path: Path, lines: list[str]) -> tuple[list[list[Any]], Callabl
         len(t) < _MAX_LINE and t[-1:].isdigit() and _WITH_NUMBER.fullmatch(t) for t in tokens
     ]
     has_numbers = 2 * sum(map(bool, columns)) > len(tokens)
+    separator = next((found[2] for found in columns if found), None)
     for index, token in enumerate(tokens):
         if not token:
             problem = "this line is empty, and a token's id is the number of lines before it"
         elif token[0] in " \t" or ("\t" in token and not has_numbers):
             problem = "this token starts with white space, or holds a tab"
-        elif has_numbers and not columns[index]:
-            problem = "this line lacks the number that the others end in"
+        elif has_numbers and not ((found := columns[index]) and found[2] == separator):
+            problem = "this line lacks the number that the others end in, such as 7 or -1.5"
         else:
             continue
-        help = "write one token a line and nothing else; tokens with white space need a JSON file"
+        help = "write one token a line, with no title or header; for white space, use a JSON file"
         raise TokbuildError.of(problem, help, (), _line(path, lines, index))
     rows: list[list[Any]] = [[token] for token in tokens]
     if has_numbers:
-        rows = [[m[1], int(m[2]) if m[2].isdigit() else float(m[2])] for m in columns if m]
+        rows = [[m[1], int(m[3]) if m[3].isdigit() else float(m[3])] for m in columns if m]
     return rows, lambda index: _line(path, lines, index)
 
 

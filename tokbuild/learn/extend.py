@@ -117,7 +117,7 @@ class _Extension:
         totals = uses(sequences, int(sequences.symbols.max(initial=0)) + 1)
         floor = totals.sum() * _RARE if falls_back_to_bytes(self.base) else 0
         prefix, suffix = affixes_of(self.base)
-        counts = {}
+        counts: dict[str, int] = {}
         for symbol in np.flatnonzero(totals > floor).tolist():
             char = BYTE_CHARACTERS[symbol] if self.words.byte_level else chr(symbol)
             forms = (char, prefix + char, char + suffix, prefix + char + suffix)

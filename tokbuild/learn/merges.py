@@ -72,7 +72,7 @@ class _Deriver:
                 break
             first = [needed for token in latest[1] for needed in self._tree(token, turn)]
             if turn % _SHUFFLE_EVERY == _SHUFFLE_EVERY - 1:
-                order.sort(key=partial(_lot, turn))
+                first = sorted(order, key=partial(_lot, turn))
             order = list(dict.fromkeys(first + order))
             latest = self._attempt(order)
             best = min(best, latest, key=lambda attempt: len(attempt[1]))

@@ -4,6 +4,8 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
+from tokenizers import Tokenizer
+
 from tokbuild.diagnostics import Diagnostic, Location, collecting, library_errors, quoted
 from tokbuild.formats.faults import file_faults, located, repeats
 from tokbuild.formats.folder import CONFIG, TOKENIZER
@@ -14,7 +16,7 @@ from tokbuild.formats.upgrade import Draft
 from tokbuild.schema.models import WordLevel
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.storage import disk_errors, file_digest, written_files
-from tokbuild.verify.checks import awkward_texts
+from tokbuild.verify.checks import SENTENCES, awkward_texts
 
 _FOR_PEOPLE = ("README.md", "vocab.tsv")
 _PARTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
@@ -57,9 +59,21 @@ def refused_parts(draft: Draft) -> list[Diagnostic]:
     """Components that fit the schema, but that the library refuses: a bad regex or table."""
     found: list[Diagnostic] = []
     for part in _PARTS:
+        alone = TokenizerFile(model=WordLevel()).replace(**{part: getattr(draft.file, part)})
         with collecting(found, (part,)):
-            TokenizerFile(model=WordLevel()).replace(**{part: getattr(draft.file, part)}).runtime()
+            alone.runtime()
+            alone.words(SENTENCES[1])
     return located(found, draft.locate)
+
+
+def load_failure(source: Source) -> list[Diagnostic]:
+    """The library's own word on the file as it stands, for whatever the other checks let pass."""
+    found: list[Diagnostic] = []
+    if path := source.files.get(TOKENIZER):
+        help = "`--repair` writes it in the library's spelling"
+        with collecting(found), library_errors(f"tokenizers cannot load `{path}`", help):
+            Tokenizer.from_file(str(path))
+    return found
 
 
 def unknown_roles(source: Source, file: TokenizerFile) -> Iterator[Diagnostic]:

@@ -54,6 +54,7 @@ def judge_files(source: Source, documents: Sequence[str], will_repair: bool = Fa
         found += faults.draft_faults(draft) + refused
         if draft.unreadable or refused or not draft.file.model.vocab:
             return verdict
+        found += faults.load_failure(source) if verdict.ok else []
         mended = draft.file
         if will_repair or not verdict.ok:
             mended, changes = repair(draft.file)
