@@ -276,5 +276,5 @@ main()
     command = [sys.executable, "-c", script, "adapt", "a", "b", "--out", "c"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
-    assert 'pip install ".[adapt]"' in done.stdout
+    assert "pip install torch" in done.stdout
     assert done.stderr.strip() == done.stdout.strip()

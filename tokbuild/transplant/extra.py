@@ -9,5 +9,5 @@ def require_torch() -> None:
     if not find_spec("torch"):
         raise TokbuildError.of(
             "moving a model needs PyTorch, which is not installed",
-            'install the extra: run `pip install ".[adapt]"` in your clone of tokbuild',
+            "run `pip install torch`, or install tokbuild's `adapt` extra",
         )
