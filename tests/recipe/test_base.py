@@ -1,5 +1,7 @@
 """Sections that are given beside `base`."""
 
+import json
+
 import pytest
 
 from tests.projects import Project, round_trip
@@ -80,3 +82,11 @@ def test_an_added_token_may_not_be_a_merge_that_means_other_bytes(project):
     merged = "vocab: [a, é, aé], merges: [a é]"
     body = f"added_tokens: aé\npre_tokenizer: ByteLevel\nmodel: {{type: BPE, {merged}}}"
     assert "ByteLevel spells" in project.faults(body)[0].message
+
+
+def test_a_base_with_a_repeated_merge_splits_as_it_did(project):
+    vocab = {token: id for id, token in enumerate(["a", "b", "c", "ab", "bc", "<unk>"])}
+    merges = [["a", "b"], ["b", "c"], ["a", "b"]]
+    model = {"type": "BPE", "unk_token": "<unk>", "vocab": vocab, "merges": merges}
+    (project.folder / "tokenizer.json").write_text(json.dumps({"model": model}))
+    assert project.build("base: tokenizer.json").tokenizer.encode("abc").tokens == ["a", "bc"]

@@ -242,6 +242,46 @@ def test_a_mapping_and_a_bare_string_are_a_recipe_and_a_corpus():
         tokbuild.Recipe.model_validate({"modle": "BPE"})
 
 
+@pytest.mark.parametrize(
+    "model", ["BPE", "{type: BPE, end_of_word_suffix: </w>}", "WordPiece", "Unigram"]
+)
+def test_ties_give_the_same_bytes_at_any_thread_count(project, model):
+    body = f"pre_tokenizer: Whitespace\nmodel: {model}\n" + UNK
+    body += "trainer: {vocab_size: 100, allow_smaller: true, limit_alphabet: 30}"
+    recipe, lines = project.write(body), TEXT.splitlines()
+    built = {tokbuild.train(recipe, corpus=lines, threads=n).to_str() for n in (1, 2, 8, 8)}
+    assert len(built) == 1
+
+
+def test_documents_can_span_lines_and_the_bom_is_not_learned(project):
+    body = "corpus: {files: text.txt, sample_by: document}\nmodel: BPE\n" + UNK
+    vocab = project.train(body, "\ufeffa\n\nb").get_vocab()
+    assert "a\n\nb" in vocab
+    assert "\ufeff" not in "".join(vocab)
+
+
+def test_a_pattern_means_what_the_librarys_engine_says(project):
+    body = "pre_tokenizer: {type: Split, pattern: {Regex: '^x|\\h+'}}\nmodel: BPE\n" + UNK
+    assert pieces(project.train(body), "xy\nxyff") == ["x", "y\n", "x", "y", "ff"]
+
+
+def test_latin_accents_can_go_while_other_scripts_keep_their_marks(project):
+    marks = r"{type: Replace, pattern: {Regex: '[\u0300-\u036f]'}, content: ''}"
+    tokenizer = project.train(f"normalizer: [NFD, {marks}, NFC]\n" + BYTE_LEVEL)
+    assert round_trip(tokenizer, "café हिन्दी が 한") == "cafe हिन्दी が 한"
+
+
+def test_a_pasted_step_is_written_with_every_field_and_so_keeps_its_type(project):
+    tokenizer = project.train(BYTE_LEVEL + SPECIALS + "post_processor: {type: RobertaProcessing}")
+    assert saved(tokenizer)["post_processor"]["type"] == "RobertaProcessing"
+
+
+def test_a_pipeline_that_release_1_refuses_is_pointed_out(project):
+    result = project.build("pre_tokenizer: ByteLevel\nmodel: Unigram")
+    assert "tokenizers 1.0 refuses ByteLevel with Unigram" in result.report.notes[0].message
+    assert project.written()["version"] == "1.0"
+
+
 def test_a_mapping_may_hold_paths_and_tuples(project):
     project.write(BYTE_LEVEL)
     data = {"corpus": project.folder / "text.txt", "pre_tokenizer": ("ByteLevel",), "model": "BPE"}

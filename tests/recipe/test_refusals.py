@@ -83,6 +83,7 @@ CASES = {
     "strip_accents_after_recomposing": ("normalizer: [NFD, NFC, StripAccents]\n" + BPE, "NFD"),
     "a_possessive_count": (split(r"'\p{N}{1,3}+'"), "{1,3}+"),
     "a_python_named_group": (split("'(?P<x>a)'"), "(?P<x>a)", "Oniguruma"),
+    "a_python_escape_for_a_latin_letter": (split(r"'\xe9'"), r"\xe9"),
     "a_python_dotall_flag": (split("'(?s).'"), "(?s)."),
     "a_python_wide_escape": (split(r"'\U0001F600'"), r"\x{1F600}"),
     "a_regex_that_backtracks_without_end": (split("'(a+)+$'"), "backtracks"),
@@ -97,6 +98,8 @@ CASES = {
     "a_decoder_that_strips_a_letter": (after_bytes("{type: Strip, content: ж, start: 1}"), "ж"),
     "a_decoder_that_rewrites_a_word":
         (after_bytes("{type: Replace, pattern: {String: foo}, content: bar}"), "foo"),
+    "a_decoder_that_puts_spaces_around_added_tokens":
+        ("decoder: WordPiece\nmodel: WordPiece\n" + UNK, "not undo"),
     "a_decoder_that_drops_digits":
         (after_bytes("{type: Replace, pattern: {Regex: '[0-9]'}, content: ''}"), "not undo"),
     "a_stride_that_panics_on_a_long_second_text":
@@ -279,3 +282,8 @@ def test_a_wrong_evaluation_column_shows_before_any_training(project):
     (project.folder / "test.jsonl").write_text('{"body": "a"}\n')
     body = "evaluation: {files: test.jsonl, column: words}\n" + trainer("vocab_size: 9000")
     assert "`words`" in project.refusal(body)  # training would refuse the size
+
+
+def test_a_no_break_space_is_named_though_the_parser_stumbles_later(project):
+    faults = project.faults("description:\xa0mine\n\n# a comment\n\n" + BYTE_LEVEL)
+    assert "no-break space on line 1" in faults[0].help

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 @contextmanager
 def hiding_panics() -> Iterator[None]:
     """Hold back what native code writes to standard error, and drop it if it is such a report."""
-    stream = sys.stderr
-    if stream is None or stream is not sys.__stderr__:
+    stream = sys.__stderr__
+    if stream is None or sys.stderr is not stream:
         yield
         return
     screen = os.dup(stream.fileno())

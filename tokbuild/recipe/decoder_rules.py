@@ -50,6 +50,8 @@ def _token_lists(file: TokenizerFile) -> Iterator[list[str]]:
             for word in words
             for index, char in enumerate(word)
         ]
+    if not drops_spaces(file):  # then nothing may be put between an added token and the text
+        yield [word + spelling.suffix for word in file.words("a")] + ["<x>"]
     if spelling.byte_fallback and not spelling.byte_level:
         yield ["a", *(models.BYTE_TOKENS[byte] for byte in "é".encode())]
 

@@ -16,6 +16,7 @@ MAX_VALUES = 2_000_000
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None}
 _NUMBER = re.compile(r"[-+]?(\d(_?\d){0,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+_NO_BREAK = re.compile("(?:^ *-?|:)\xa0")  # where YAML needs a plain space
 _PATTERN_KEYS = {"Regex", "patterns"}
 _TOKEN_KEYS = {"special_tokens", "added_tokens", "String", "content", "single", "pair", "text"}
 _STEP_LISTS = ("normalizers", "pretokenizers", "processors", "decoders")
@@ -171,10 +172,8 @@ class Document:
         value = re.split(r"^\s*(?:- )?(?:\w+: )?\s*", line, maxsplit=1)[-1].strip()
         if "escape" in problem:
             help = "in double quotes a backslash is an escape; use single quotes"
-        elif any(
-            "\xa0" in near for near in self._lines[max(0, (place.line or 1) - 2) : place.line]
-        ):
-            help = "there is a no-break space here or on the line above; type a plain space"
+        elif unbroken := [n for n, text in enumerate(self._lines, 1) if _NO_BREAK.search(text)]:
+            help = f"there is a no-break space on line {unbroken[0]}; type a plain space"
         elif "\t" in line[: len(line) - len(line.lstrip())]:
             help = "indent with spaces, not tabs"
         elif value and not value[0].isalnum() and value[0] not in "'\"{":

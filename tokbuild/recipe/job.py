@@ -8,7 +8,6 @@ from typing import Any
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
-from tokbuild.formats.reading import find_tokenizer
 from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve
@@ -72,6 +71,8 @@ class Job:
             path = project_file(self.recipe.root, name, key)
             found[path.name if Path(name).is_absolute() else name] = file_digest(path)
         if base := self.recipe.base:
+            from tokbuild.formats.reading import find_tokenizer
+
             tokenizer = find_tokenizer(
                 base.source, self.recipe.root, self._base_commit or base.revision
             )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
-from tokbuild.formats.reading import read_tokenizer
 from tokbuild.recipe import decoding, steps
 from tokbuild.recipe.job_rules import job_faults, respelling_faults, trainer_faults
 from tokbuild.recipe.model import Recipe
@@ -54,6 +53,8 @@ def resolve(
 def _read_base(recipe: Recipe, commit: str | None) -> Definition | None:
     if not (base := recipe.base):
         return None
+    from tokbuild.formats.reading import read_tokenizer
+
     return read_tokenizer(
         base.source,
         root=recipe.root,

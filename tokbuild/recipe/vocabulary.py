@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
-from tokbuild.formats import faults, vocabulary
 from tokbuild.recipe import steps
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.numbering import with_tokens
@@ -93,6 +92,8 @@ def _naming_unknown(model: models.Unigram, unknown: str | None, typed_id: int | 
 
 def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel:
     """`options` with the vocabulary and the merges that the recipe gives, inline or in files."""
+    from tokbuild.formats import faults, vocabulary
+
     given, from_file, merges_file = written.vocab, None, None
     ids: dict[str, int]
     scores: list[float] | None = None

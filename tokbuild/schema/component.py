@@ -34,7 +34,6 @@ class Trait(Enum):
     RESPELLS_BYTES = auto()
     RESPELLS_SPACE = auto()
     ADDS_PREFIX = auto()
-    CHANGES_CASE = auto()
     DECOMPOSES = auto()
     COMPOSES = auto()
     NEEDS_DECOMPOSED = auto()

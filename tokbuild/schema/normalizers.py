@@ -36,7 +36,6 @@ class Lowercase(Component):
     """Lower-case each character on its own."""
 
     type: Literal["Lowercase"] = "Lowercase"
-    fixed_traits = frozenset({Trait.CHANGES_CASE})
 
     @property
     def loss(self) -> str:
@@ -88,7 +87,7 @@ class BertNormalizer(Component):
 
     @property
     def traits(self) -> frozenset[Trait]:
-        return traits_if(CHANGES_CASE=self.lowercase, DECOMPOSES=self.strips_accents)
+        return traits_if(DECOMPOSES=self.strips_accents)
 
     @property
     def loss(self) -> str | None:

@@ -181,6 +181,9 @@ def _is_same(saved: Any, written: Any) -> bool:
         # The library's parser may change the last bit of a score that has many digits.
         pairs = zip(saved.vocab, written.vocab, strict=True)
         return all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=1e-14) for a, b in pairs)
+    if isinstance(saved, BPE) and len(saved.merges) < len(written.merges):
+        # Of a merge that a base repeats, the library obeys and keeps the last.
+        written = written.replace(merges=list(dict.fromkeys(reversed(written.merges)))[::-1])
     return bool(saved == written)
 
 
