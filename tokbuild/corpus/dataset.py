@@ -3,7 +3,6 @@
 The `datasets` library takes seconds to import, so it is loaded only when text must be read.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,10 +20,6 @@ if TYPE_CHECKING:
 _TIMEOUT_SECONDS = 30
 _LOGIN_HELP = "check the spelling; for a private or gated data set, run `hf auth login`"
 _SAVED_MARKS = ("state.json", "dataset_dict.json")
-
-
-def is_hub_id(name: str) -> bool:
-    return re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name, re.ASCII) is not None
 
 
 class LocalDataset(LocalSource):

@@ -6,12 +6,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from tokbuild.corpus.dataset import HubDataset, LocalDataset, is_hub_id
+from tokbuild.corpus.dataset import HubDataset, LocalDataset
 from tokbuild.corpus.files import File, find_files, portable_name
 from tokbuild.corpus.formats import format_of
 from tokbuild.corpus.opened import LocalSource, OpenSource
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting, refuse
+from tokbuild.formats.hub import is_hub_id
 
 _PATTERNS_IN_A_LABEL = 3
 

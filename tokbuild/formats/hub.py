@@ -13,6 +13,10 @@ _REVISION = re.compile(r"(?!.*\.\.)\w[\w./-]{0,200}")
 _TIMEOUT_SECONDS = 60
 
 
+def is_hub_id(name: str) -> bool:
+    return re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name, re.ASCII) is not None
+
+
 def fetch(repo: str, revision: str | None) -> Path:
     """The folder that holds the files. Its name is the commit."""
     if revision is not None and not _REVISION.fullmatch(revision):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokbuild.collector import rare_collections
-from tokbuild.corpus.dataset import is_hub_id
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats import conversion, hub
 from tokbuild.formats.bare import bare_draft
@@ -130,7 +129,7 @@ def find_tokenizer(source: str | Path, root: Path = Path(), revision: str | None
         with disk_errors("read", path):
             return Source(name, files_of(path), path if path.is_dir() else None)
     is_path = isinstance(source, Path) or name.endswith(_FILE_ENDINGS)
-    if is_path or not is_hub_id(name) or ("/" in name and path.parent.is_dir()):
+    if is_path or not hub.is_hub_id(name) or ("/" in name and path.parent.is_dir()):
         raise TokbuildError.of(f"`{path}` does not exist", "check the path", ("base",))
     snapshot = hub.fetch(name, revision)
     return Source(name, files_in(snapshot), snapshot, snapshot.name)
