@@ -29,7 +29,8 @@ def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
     files = {out: table, out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2)}
 
     def encode(texts: list[str]) -> list[list[int]]:
-        with library_errors("the check needs tiktoken", "install tokbuild's `tiktoken` extra"):
+        help = "run `pip install tiktoken`, or install tokbuild's `tiktoken` extra"
+        with library_errors("the check needs tiktoken", help):
             import tiktoken
         # tiktoken's own reader would leave a copy in its cache.
         rows = map(str.split, table.splitlines())

@@ -22,7 +22,8 @@ def colour_of(index: int) -> str:
 
 
 def require_matplotlib() -> None:
-    with library_errors("the page needs matplotlib", "install tokbuild's `plots` extra"):
+    help = "run `pip install matplotlib`, or install tokbuild's `plots` extra"
+    with library_errors("the page needs matplotlib", help):
         import matplotlib  # noqa: F401
 
 
