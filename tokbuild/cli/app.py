@@ -9,7 +9,7 @@ import os
 import pkgutil
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -24,8 +24,6 @@ from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-_OUT_OF_MEMORY = Diagnostic("out of memory", "take a smaller sample with a source's `max_bytes`")
 
 
 def _show_version(asked: bool) -> None:
@@ -43,14 +41,33 @@ def options(
     """Build verified, repeatable tokenizers from YAML recipes."""
 
 
+def _faults_of(error: Exception) -> Sequence[Diagnostic]:
+    if isinstance(error, TokbuildError):
+        return error.diagnostics
+    if isinstance(error, MemoryError):
+        return [Diagnostic("out of memory", "take a smaller sample with a source's `max_bytes`")]
+    return [Diagnostic(f"cannot read or write: {error}", "check the free space and permissions")]
+
+
+def _require_readable_names(corpus: object) -> None:
+    """A recipe or lock could not hold a name with bytes that the locale cannot decode."""
+    for name in corpus if isinstance(corpus, list | tuple) else [corpus]:
+        if any("\ud800" <= char <= "\udfff" for char in str(name)):
+            message = "its name is not text in this locale; rename it, or set PYTHONUTF8=1"
+            raise typer.BadParameter(message, param_hint="the corpus")
+
+
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
+        _require_readable_names(arguments.get("corpus"))
         try:
             with hiding_panics(), progress.listening(listener()):
                 command(**arguments)
-        except (TokbuildError, MemoryError) as error:
-            faults = error.diagnostics if isinstance(error, TokbuildError) else [_OUT_OF_MEMORY]
+        except BrokenPipeError:
+            raise  # the reader has had enough, and Typer ends quietly
+        except (TokbuildError, MemoryError, OSError) as error:
+            faults = _faults_of(error)
             print_diagnostics(faults)
             if arguments.get("as_json"):
                 print_json({"ok": False, "diagnostics": faults})
@@ -66,6 +83,7 @@ for _found in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Settings for the whole process, which a program that imports tokbuild keeps to itself."""
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 - it was closed, by 2>&-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Programs get UTF-8 whatever the locale; a terminal gets what it can show.
