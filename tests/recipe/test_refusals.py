@@ -104,6 +104,9 @@ CASES = {
         (after_bytes("{type: Replace, pattern: {Regex: '[0-9]'}, content: ''}"), "not undo"),
     "a_stride_that_panics_on_a_long_second_text":
         ("truncation: {max_length: 64, stride: 8, strategy: OnlyFirst}\n" + BYTE_LEVEL, "stride"),
+    "an_added_token_that_normalizing_prefixes":
+        ("added_tokens: {content: <x>, normalized: true}\nnormalizer: Prepend\nmodel: Unigram\n"
+         + UNK, "▁<x>", "normalized: false"),
     "a_special_token_that_is_a_phrase":
         ("special_tokens: {eos: the end}\n" + BYTE_LEVEL, "ordinary text"),
     "byte_tokens_that_outscore_their_names":

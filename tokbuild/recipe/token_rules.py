@@ -59,6 +59,9 @@ def _spelling_fault(
         return "holds the model's affix", "choose another spelling, or another affix"
     if len(text) == 1 and (spelling.prefix or spelling.suffix) and token.single_word:
         return "is also a letter of other words", "drop `single_word`"
+    # Where the text has it without the prefix, any model but BPE finds it, and decodes it with.
+    if form != text and text in form and not isinstance(file.model, models.BPE):
+        return f"would always decode as `{form}`", "set `normalized: false`"
     if not spelling.byte_level:
         return None
     meant = unspell_bytes(text)
