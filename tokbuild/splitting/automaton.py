@@ -223,8 +223,9 @@ class Automaton:
                 waiting.append((after[0], kinds & (~passing if test.negated else passing)))
             else:
                 kinds &= self._held[test]
-                rare = [c for c in targets if isinstance(c, str) and kinds >> self._kind_of[c] & 1]
-                for key in [*_bits(kinds), *rare]:
+                keys: list[int | str] = [*_bits(kinds)]
+                keys += [c for c in targets if isinstance(c, str) and kinds >> self._kind_of[c] & 1]
+                for key in keys:
                     targets.setdefault(key, []).append(after[0])
         self.is_ambiguous |= met_twice and accepting != every
         return targets, accepting
