@@ -92,8 +92,15 @@ class _Extension:
     def _merge(self, model: AnyModel, count: int) -> tuple[list[str], list[Merge]]:
         """Go on merging from the model's own cut of each word."""
         with progress.stage("Splitting with the base"):
-            cut, tokens, known = segment(model, self.words), tokens_of(model), ids_of(model)
-            cut.symbols[np.isin(cut.symbols, [known.get(t, -1) for t in self.reserved])] = -1
+            cut, known = segment(model, self.words), ids_of(model)
+        # The loop sees only the tokens in use, in their order, which keeps its tables small.
+        is_used = np.zeros(len(model.vocab) + 1, np.bool_)  # the last stands for -1
+        is_used[cut.symbols] = True
+        is_used[[-1, *(known.get(token, -1) for token in self.reserved)]] = False
+        numbers = np.where(is_used, is_used.cumsum() - 1, -1).astype(np.int32)
+        cut = cut._replace(symbols=numbers[cut.symbols])
+        spelled = tokens_of(model)
+        tokens = [spelled[id] for id in np.flatnonzero(is_used).tolist()]
         join, size = joiner(model, self.reserved), len(tokens)
 
         def join_anew(left: str, right: str) -> str | None:

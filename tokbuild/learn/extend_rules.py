@@ -20,7 +20,7 @@ from tokbuild.splitting.scripts import script_of, scripts_in, scripts_named
 
 _LACKS_LAST_BYTE = re.compile(rb"(?:[\xe0-\xef]|[\xf0-\xf4][\x80-\xbf])[\x80-\xbf]\Z")
 _USUAL = 0.001  # the share of the base's tokens that makes a habit
-_SAMPLED_WORDS = 5000
+_SAMPLED_WORDS = 2000
 _SHREDDED = 0.5
 
 

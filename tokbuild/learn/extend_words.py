@@ -24,6 +24,8 @@ def appended(model: AnyModel, tokens: list[str], scores: Mapping[str, float] = {
 
     A Unigram piece gets at least the score at which it beats every other cut of its own text.
     """
+    if not tokens:
+        return model
     if not isinstance(model, Unigram):
         ids = {token: len(model.vocab) + index for index, token in enumerate(tokens)}
         return model.replace(vocab=model.vocab | ids)

@@ -55,9 +55,9 @@ def tokens_of(model: AnyModel) -> list[str]:
     """The model's tokens in the order of their ids."""
     if isinstance(model, Unigram):
         return [piece for piece, _ in model.vocab]
-    tokens = np.empty(len(model.vocab), object)
-    tokens[np.fromiter(model.vocab.values(), np.intp)] = list(model.vocab)
-    return list(tokens)
+    tokens, ids = list(model.vocab), np.fromiter(model.vocab.values(), np.intp)
+    is_in_order = (ids[1:] > ids[:-1]).all()
+    return tokens if is_in_order else [tokens[at] for at in ids.argsort().tolist()]
 
 
 def not_text(file: TokenizerFile) -> set[str]:
