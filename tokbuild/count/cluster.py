@@ -17,6 +17,7 @@ from tokbuild.corpus.files import File
 from tokbuild.corpus.parts import Part
 from tokbuild.count.tally import Tally, add_tallies, count_parts
 from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.extras import require_extra
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 CONNECT_SECONDS = 3
@@ -32,11 +33,9 @@ _INSTALL_HELP = "install the same tokbuild and Dask for the scheduler and every 
 @contextmanager
 def connect(address: str, threads: int) -> Iterator["Cluster"]:
     """`address` is a scheduler's, or "local" to start `threads` workers."""
-    try:
-        import distributed
-    except ImportError:
-        help = "run `pip install 'dask[distributed]'`, or install tokbuild's `cluster` extra"
-        raise TokbuildError.of("counting on a cluster needs Dask", help) from None
+    require_extra("cluster", "counting on a cluster")
+    import distributed
+
     with ExitStack() as stack:
         help = "start one with `dask scheduler` and give the address that it prints, or `local`"
         with library_errors(f"cannot reach a Dask scheduler at `{address}`", help):
@@ -89,7 +88,7 @@ class Cluster:
         with self._failures():
             submit = self._client.submit
             runs, steps = _runs(parts, self._threads()), json.dumps(pipeline.pipeline())
-            level = [submit(count_run, run, steps, pure=False) for run in runs]
+            level = [submit(_count_run, run, steps, pure=False) for run in runs]
             for task, run in zip(level, runs, strict=True):
                 size = sum(part.size for part in run)
                 task.add_done_callback(lambda _, size=size: advance(size))
@@ -132,7 +131,7 @@ class Cluster:
                 raise
 
 
-def count_run(parts: Sequence[Part], steps: str) -> Tally:
+def _count_run(parts: Sequence[Part], steps: str) -> Tally:
     return count_parts(parts, _pipeline(steps))
 
 

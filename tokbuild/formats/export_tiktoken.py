@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted
+from tokbuild.extras import require_extra
 from tokbuild.formats.export import Conversion, cannot_hold
 from tokbuild.schema.component import RegexPattern, steps_of
 from tokbuild.schema.models import BPE, affixes_of
@@ -29,9 +30,9 @@ def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
     files = {out: table, out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2)}
 
     def encode(texts: list[str]) -> list[list[int]]:
-        help = "run `pip install tiktoken`, or install tokbuild's `tiktoken` extra"
-        with library_errors("the check needs tiktoken", help):
-            import tiktoken
+        require_extra("tiktoken", "checking the export")
+        import tiktoken
+
         # tiktoken's own reader would leave a copy in its cache.
         rows = map(str.split, table.splitlines())
         read = {base64.b64decode(token): int(rank) for token, rank in rows}

@@ -4,7 +4,6 @@ import io
 import math
 from typing import TYPE_CHECKING
 
-from tokbuild.diagnostics import library_errors
 from tokbuild.review.compare import Comparison
 from tokbuild.verify.metrics import Figures
 
@@ -19,12 +18,6 @@ _MOST_UNKNOWN = 0.05
 
 def colour_of(index: int) -> str:
     return _PALETTE[index % len(_PALETTE)]
-
-
-def require_matplotlib() -> None:
-    help = "run `pip install matplotlib`, or install tokbuild's `plots` extra"
-    with library_errors("the page needs matplotlib", help):
-        import matplotlib  # noqa: F401
 
 
 def plots_of(comparison: Comparison) -> str:

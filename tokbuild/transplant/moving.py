@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from tokbuild.transplant.extra import require_torch
+from tokbuild.extras import require_extra
 
-require_torch()
+require_extra("adapt", "moving a model")
 
 import torch
 

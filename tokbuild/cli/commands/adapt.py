@@ -30,9 +30,9 @@ def adapt(
     as_json: AsJson = False,
 ) -> None:
     """Move a pretrained model to another tokenizer."""
-    from tokbuild.transplant.extra import require_torch
+    from tokbuild.extras import require_extra
 
-    require_torch()
+    require_extra("adapt", "moving a model")
     from tokbuild.transplant.folder import adapt_folder
 
     report = adapt_folder(model, tokenizer, out, corpus, old_tokenizer)

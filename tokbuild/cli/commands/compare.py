@@ -27,11 +27,11 @@ def compare(
 ) -> None:
     """Measure tokenizers side by side on the same text."""
     from tokbuild.corpus.sample import sample_file
+    from tokbuild.extras import require_extra
     from tokbuild.opening import open_tokenizer
     from tokbuild.review.compare import compare_tokenizers
     from tokbuild.review.inputs import labels_for
     from tokbuild.review.page import write_page
-    from tokbuild.review.plots import require_matplotlib
     from tokbuild.store import parse_size
 
     try:
@@ -39,7 +39,7 @@ def compare(
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--max-bytes") from None
     if html:
-        require_matplotlib()
+        require_extra("plots", "the page")
     corpora = {label: sample_file(Path(name), limit) for name, label in labels_for(corpus).items()}
     files = {label: open_tokenizer(name).file for name, label in labels_for(tokenizers).items()}
     comparisons = compare_tokenizers(files, corpora, curves=bool(html or as_json))
