@@ -1,11 +1,11 @@
 """What changed between two tokenizers, and whether models trained on the old one still work."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
 from tokbuild.review.inputs import Sample
+from tokbuild.review.phrasing import counted, first_difference
 from tokbuild.review.settings import Change, changed_settings
 from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Unigram
 from tokbuild.schema.spelling import Spelling
@@ -77,16 +77,6 @@ def diff_tokenizers(old: Definition, new: Definition, sample: Sample) -> Differe
         return Difference("identical", [], [], tokens, None)
     effect = _effect(Meter(old.file), Meter(new.file), sample) if sample.documents else None
     return Difference("breaking" if reasons else "additive", reasons, components, tokens, effect)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def first_difference(old: Sequence[object], new: Sequence[object]) -> int:
-    """The length of the beginning that both share."""
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
 
 
 def _changed_tokens(old: TokenizerFile, new: TokenizerFile) -> Tokens:

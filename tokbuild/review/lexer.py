@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from tokbuild.corpus.files import find_files
 from tokbuild.corpus.formats import open_bytes
 from tokbuild.corpus.sample import sample_file
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, choose_from, quoted
+from tokbuild.review.phrasing import first_difference
 
 Lexer = Callable[[str], Any]
 
@@ -112,8 +112,7 @@ def lost_text(lines: list[Line]) -> list[Diagnostic]:
     for kind, what, help in ((lossy, "or changes text", keep), (spaceless, "white space", drop)):
         if kind:
             text, words = kind[0].text, kind[0].words
-            kept = commonprefix([text, "".join(words)])  # noqa: RUF071 (these are no paths)
-            start = min(len(kept), len(text) - 1)
+            start = min(first_difference(text, "".join(words)), len(text) - 1)
             message = (
                 f"the lexer drops {what} on {len(kind):,} of {len(lines):,} lines, "
                 f"first at {quoted(text[start : start + 30])}"

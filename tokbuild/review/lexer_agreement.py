@@ -1,7 +1,5 @@
 """Collect a Python lexer's words, and hold a tokenizer's cuts against the lexer's."""
 
-import itertools
-import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from tokbuild.corpus.files import find_files
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.review.lexer import Line
+from tokbuild.review.phrasing import first_difference
 from tokbuild.schema.models import WordLevel
 from tokbuild.schema.pre_tokenizers import Sequence, SpaceSplit
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -104,7 +103,7 @@ def _splits(texts: list[str], file: TokenizerFile) -> Iterator[list[str]]:
 
 
 def _difference(line: Line, words: list[str]) -> Difference:
-    same = sum(itertools.takewhile(bool, map(operator.eq, line.words, words)))
+    same = first_difference(line.words, words)
     window = slice(max(0, same - _CONTEXT), same + _CONTEXT + 1)
     return Difference(
         str(line.location(len("".join(line.words[:same])))),

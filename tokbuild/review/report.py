@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tokbuild.diagnostics import quoted
-from tokbuild.review.diff import Difference, Effect, Tokens, counted, first_difference
+from tokbuild.review.diff import Difference, Effect, Tokens
+from tokbuild.review.phrasing import counted, first_difference, in_a_row, shortened
 from tokbuild.review.settings import Change
-from tokbuild.review.summary import describe_step, in_a_row, shortened
+from tokbuild.review.summary import describe_step
 
 if TYPE_CHECKING:
     from tokbuild.review.since import RecipeChange

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,14 +80,6 @@ def describe_step(step: dict[str, Any]) -> str:
         if name not in ("type", "special_tokens") and value is not None and value is not False
     ]
     return f"{step['type']}({', '.join(options)})" if options else str(step["type"])
-
-
-def in_a_row(tokens: Iterable[str]) -> str:
-    return " ".join(map(quoted, tokens))
-
-
-def shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def _digested(text: str) -> str:

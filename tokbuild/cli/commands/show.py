@@ -43,7 +43,7 @@ def show(
 
 
 def _print_summary(summary: "Summary") -> None:
-    from tokbuild.review.summary import shortened
+    from tokbuild.review.phrasing import shortened
 
     added = [
         f"{token.id} {quoted(token.token)} {', '.join(token.roles) or 'special' * token.special}"
@@ -71,7 +71,7 @@ def _first(items: list[str], most: int) -> list[str]:
 
 
 def _print_trace(trace: "Trace") -> None:
-    from tokbuild.review.summary import in_a_row
+    from tokbuild.review.phrasing import in_a_row
 
     given = [trace.input] if isinstance(trace.input, str) else trace.input
     rows = [

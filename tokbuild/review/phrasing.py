@@ -1,0 +1,24 @@
+"""Small pieces of a report's text: counts, rows of tokens, and where to cut them."""
+
+from collections.abc import Iterable, Sequence
+
+from tokbuild.diagnostics import quoted
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "no tokens", "1 token" or "2,000 tokens"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}" if count else f"no {noun}s"
+
+
+def in_a_row(tokens: Iterable[str]) -> str:
+    return " ".join(map(quoted, tokens))
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def first_difference(old: Sequence[object], new: Sequence[object]) -> int:
+    """The length of the beginning that both share."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
