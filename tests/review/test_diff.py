@@ -9,7 +9,7 @@ from tokbuild.diagnostics import quoted
 from tokbuild.learn.extend import extend_tokenizer
 from tokbuild.recipe.training import Extend
 from tokbuild.review.diff import diff_tokenizers
-from tokbuild.review.inputs import Sample
+from tokbuild.review.inputs import Sample, labels_for
 from tokbuild.schema.wrapper import Definition, Wrapper
 
 NO_SAMPLE = Sample("", [])
@@ -154,3 +154,8 @@ def test_hostile_tokens_stay_text(cli, tmp_path):
     assert {part.type for part in parts} <= {"text", "code_inline", "strong_open", "strong_close"}
     assert {part.content for part in parts} >= set(map(quoted, HOSTILE))
     assert str(tmp_path) not in source
+
+
+def test_labels_differ_and_hold_no_absolute_path():
+    names = ["/home/me/old/a.json", "/home/me/new/a.json", "/home/me/b", "/home/me/b/", "c"]
+    assert list(labels_for(names).values()) == ["old/a.json", "new/a.json", "b", "b (2)", "c"]

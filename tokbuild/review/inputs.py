@@ -1,6 +1,7 @@
 """The names and the sample text with which tokenizers are reviewed."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -44,13 +45,15 @@ def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: Tokeni
 def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
     """Each name as it may be published: absolute paths are cut to their distinguishing ends."""
     parts = {str(name): Path(name).parts for name in names}
-    labels = {}
+    labels, seen = {}, Counter[str]()
     for name, own in parts.items():
         kept = 2 if own[-1:] == ("tokenizer.json",) else 1
         while any(other != own and other[-kept:] == own[-kept:] for other in parts.values()):
             kept += 1
-        labels[name] = "/".join(own[1:][-kept:]) if os.path.isabs(name) else name
-    return labels if len(set(labels.values())) == len(labels) else {name: name for name in parts}
+        label = "/".join(own[1:][-kept:]) if os.path.isabs(name) else name
+        seen[label] += 1
+        labels[name] = label if seen[label] == 1 else f"{label} ({seen[label]})"
+    return labels
 
 
 def _names_recipe(name: str | Path) -> bool:
