@@ -89,7 +89,7 @@ def load(kind: str, key: str) -> tuple[Any, memoryview] | None:
     return entry
 
 
-def has(kind: str, key: str | None) -> bool:
+def has(kind: str, key: str) -> bool:
     """Whether `load` is likely to succeed."""
     return os.path.exists(folder() / f"{key}.{kind}")
 

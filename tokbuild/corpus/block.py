@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Document = str | list[str]  # a text, or the words of a text that the user has split
+from tokbuild.corpus.document import Document
+
 Offsets = NDArray[np.int64]
 
 BLOCK_BYTES = 1 << 20  # stays in a core's cache between reading and counting

@@ -53,9 +53,8 @@ def no_such_column(
     absent = next(one for one in wanted or [DEFAULT_COLUMN] if not match_columns([one], existing))
     names = [".".join(column) for column in existing]
     how_many = "more than one" if _folded(absent) in map(_folded, names) else "no"
-    listed = ", ".join(f"`{one[:60]}`" for one in names[:_LISTED]) + ", ..." * (
-        len(names) > _LISTED
-    )
+    listed = ", ".join(f"`{one[:60]}`" for one in names[:_LISTED])
+    listed += ", ..." if len(names) > _LISTED else ""
     help = f"set `column` to one of {listed}" if names else "it has no columns at all"
     return TokbuildError.of(
         f"`{name}` has {how_many} column `{absent}`", help, ("column",), location

@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tokbuild.corpus.document import Document
 from tokbuild.corpus.files import File
 from tokbuild.corpus.opened import LocalSource, OpenSource
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import Key, TokbuildError, Unreachable
 
 if TYPE_CHECKING:
-    from tokbuild.corpus.block import Document
     from tokbuild.corpus.parts import Part
 
 _TIMEOUT_SECONDS = 30
@@ -85,7 +85,7 @@ class HubDataset(OpenSource):
     def _first_part(self) -> "Part":
         return self.parts()[0]
 
-    def _sample(self, max_bytes: int) -> list["Document"]:
+    def _sample(self, max_bytes: int) -> list[Document]:
         from tokbuild.corpus import streams
 
         return streams.sample_shards(

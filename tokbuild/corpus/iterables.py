@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tokbuild.corpus.block import Block, Document
+from tokbuild.corpus.block import Block
 from tokbuild.corpus.columns import choose_columns, columns_in
+from tokbuild.corpus.document import Document
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.parts import Part
 from tokbuild.corpus.records import read_records

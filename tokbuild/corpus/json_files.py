@@ -17,10 +17,9 @@ from tokbuild.corpus.formats import format_of, open_text
 from tokbuild.corpus.records import read_records
 from tokbuild.corpus.source import Source
 from tokbuild.corpus.tables import table_blocks
-from tokbuild.corpus.text import MAX_DOCUMENT, Span, read_chunks, too_long
+from tokbuild.corpus.text import LINE_ENDS, MAX_DOCUMENT, Span, read_chunks, too_long
 from tokbuild.diagnostics import TokbuildError
 
-_LINE_ENDS = (b"\n", b"\r")
 _RECORDS_FOR_COLUMNS = 1000
 _ARROW_PAYS_FROM = 4096  # bytes; below that its set-up takes longer than Python's parsing
 _decoder = json.JSONDecoder()
@@ -47,7 +46,7 @@ def _read_lines(span: Span, source: Source) -> Iterator[Block]:
     columns, first = _layout(span.file, source)
     schema = pa.schema(_arrow_type(first if isinstance(first, dict) else {}, columns))
     options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-    for chunk in read_chunks(span, source, _LINE_ENDS):
+    for chunk in read_chunks(span, source, LINE_ENDS):
         yield from _through_arrow(chunk, options, columns, source) or _through_python(
             chunk, span.file, columns, source
         )

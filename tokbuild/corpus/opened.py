@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from tokbuild import store
 from tokbuild.corpus.digests import check_unchanged, digest_files
+from tokbuild.corpus.document import Document
 from tokbuild.corpus.files import File
 from tokbuild.corpus.formats import format_of, unpacker_of
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import Key, TokbuildError
 
 if TYPE_CHECKING:
-    from tokbuild.corpus.block import Document
     from tokbuild.corpus.parts import Part
 
 _FILES_IN_A_LOCK = 100
@@ -39,7 +39,7 @@ class OpenSource(ABC):
         """All of its text, or the sample that `max_bytes` asks for."""
 
     @abstractmethod
-    def _sample(self, max_bytes: int) -> list["Document"]: ...
+    def _sample(self, max_bytes: int) -> list[Document]: ...
 
     def _first_part(self) -> "Part | None":
         return None
@@ -60,7 +60,7 @@ class OpenSource(ABC):
         options = self.source.model_dump(exclude={"files", "dataset", "revision", "weight"})
         return store.key_of(store.code_digest(), content, options) if content else None
 
-    def sample(self, max_bytes: int) -> list["Document"]:
+    def sample(self, max_bytes: int) -> list[Document]:
         """Repeatable, and spread over the whole source, whatever its own `max_bytes`."""
         with self.reading():
             key = self.content_key and store.key_of(self.content_key, max_bytes)
@@ -116,7 +116,7 @@ class LocalSource(OpenSource):
             return thin(self._cut, size, self.source.max_bytes)
         return self._cut(min(max(size >> 8, 4 << 20), 256 << 20))
 
-    def _sample(self, max_bytes: int) -> list["Document"]:
+    def _sample(self, max_bytes: int) -> list[Document]:
         from tokbuild.corpus.thinning import sample_parts
 
         return sample_parts(self._cut, self._size, max_bytes)

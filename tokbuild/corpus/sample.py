@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tokbuild.corpus.document import text_of
 from tokbuild.corpus.opening import open_corpus
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError
@@ -17,4 +18,4 @@ def sample_file(path: str | Path, max_bytes: int) -> list[str]:
         raise TokbuildError(*(replace(one, key=()) for one in error.diagnostics)) from error
     if not documents:
         raise TokbuildError.of(f"`{path}` holds no text", "name a file that does")
-    return ["".join(document) for document in documents]
+    return list(map(text_of, documents))

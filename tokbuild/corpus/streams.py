@@ -10,7 +10,8 @@ import datasets
 import numpy as np
 import xxhash
 
-from tokbuild.corpus.block import Block, Document
+from tokbuild.corpus.block import Block
+from tokbuild.corpus.document import Document
 from tokbuild.corpus.parts import Part
 from tokbuild.corpus.source import Source
 from tokbuild.corpus.tables import read_tables

@@ -13,12 +13,13 @@ from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError
 
 MAX_DOCUMENT = 1 << 30
+LINE_ENDS = (b"\n", b"\r")
 
 # A document ends after the first byte of any of these.
 _SEPARATORS: dict[str, tuple[bytes, ...]] = {
-    "line": (b"\n", b"\r"),
+    "line": LINE_ENDS,
     "paragraph": (b"\n\n", b"\n\r", b"\r\r"),
-    "jsonl": (b"\n", b"\r"),
+    "jsonl": LINE_ENDS,
     "fasta": (b"\n>", b"\r>"),
 }
 _FASTA_NOTES = re.compile(rb"\n[>;][^\n]*")

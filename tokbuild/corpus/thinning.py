@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild import progress
-from tokbuild.corpus.block import Block, Document
+from tokbuild.corpus.block import Block
+from tokbuild.corpus.document import Document
 from tokbuild.corpus.parts import Part
 from tokbuild.diagnostics import TokbuildError
 

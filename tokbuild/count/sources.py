@@ -72,9 +72,11 @@ def count_corpus(
             workers = stack.enter_context(connect(cluster, threads))
         keys = [None if word_splitter else counts_key(source, pipeline) for source in sources]
         uncounted = [
-            one for one, key in zip(sources, keys, strict=True) if not store.has("counts", key)
+            source
+            for source, key in zip(sources, keys, strict=True)
+            if not (key and store.has("counts", key))
         ]
-        for source in uncounted[1:]:
+        for source in uncounted[1:]:  # the first shows its faults as soon as it is counted
             source.probe()
         if workers:
             workers.check_files([file for source in sources for file in source.files])

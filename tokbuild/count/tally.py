@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.parts import Part
-from tokbuild.corpus.threads import share_out
 from tokbuild.count.counter import Counter, finish
 from tokbuild.count.memory import MemoryGuard
+from tokbuild.count.sharing import share_out
 from tokbuild.count.words import WordCounts, total
 from tokbuild.progress import Advance
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -28,7 +28,9 @@ class Tally(NamedTuple):
 
 def size_for_progress(parts: Sequence[Part]) -> int | None:
     """The bytes on disk, if there are enough parts to move a bar by whole parts."""
-    return sum(part.size for part in parts) or None if len(parts) >= _PARTS_FOR_A_BAR else None
+    if len(parts) < _PARTS_FOR_A_BAR:
+        return None
+    return sum(part.size for part in parts) or None
 
 
 def count_parts(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
+from tokbuild.schema.component import steps_of
 from tokbuild.schema.post_processors import tokens_added_by
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -32,6 +33,11 @@ class Exported:
 def cannot_hold(format: str, reason: str, help: str | None = None) -> Diagnostic:
     way_out = help or "use tokenizer.json, which holds any tokenizer"
     return Diagnostic(f"{format} cannot hold this tokenizer: {reason}", way_out)
+
+
+def normalizers_of(file: TokenizerFile) -> list[str]:
+    """For `left_out`: no other format has a place for them."""
+    return [f"the normalizer {step.type}" for step in steps_of(file.normalizer)]
 
 
 def write_checked(conversion: Conversion, sample: Sequence[str], partial: bool) -> Exported:

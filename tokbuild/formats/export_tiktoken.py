@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted
 from tokbuild.extras import require_extra
-from tokbuild.formats.export import Conversion, cannot_hold
+from tokbuild.formats.export import Conversion, cannot_hold, normalizers_of
 from tokbuild.schema.component import RegexPattern, steps_of
 from tokbuild.schema.models import BPE, affixes_of
 from tokbuild.schema.pre_tokenizers import ByteLevel, Split
@@ -45,7 +45,7 @@ def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
 
     exact = {"lstrip": False, "rstrip": False, "single_word": False}
     as_typed = [token.replace(**exact) for token in file.added_tokens]
-    left_out = [f"the normalizer {step.type}" for step in steps_of(file.normalizer)] + [
+    left_out = normalizers_of(file) + [
         f"the `lstrip`, `rstrip` or `single_word` of {quoted(token.content)}"
         for token, plain in zip(file.added_tokens, as_typed, strict=True)
         if token.model_dump() != plain.model_dump()

@@ -7,7 +7,7 @@ from pathlib import Path
 from tokenizers import models
 
 from tokbuild.diagnostics import TokbuildError, quoted
-from tokbuild.formats.export import Conversion, cannot_hold
+from tokbuild.formats.export import Conversion, cannot_hold, normalizers_of
 from tokbuild.schema.component import RegexPattern, steps_of
 from tokbuild.schema.models import BPE
 from tokbuild.schema.pre_tokenizers import ByteLevel, Split
@@ -39,7 +39,7 @@ def to_vocab_merges(file: TokenizerFile, out: Path) -> Conversion:
     }
     options = model.model_dump(exclude={"type", "vocab", "merges", "dropout"})
     options = {name: value for name, value in options.items() if value}
-    left_out = [f"the normalizer {step.type}" for step in steps_of(file.normalizer)]
+    left_out = normalizers_of(file)
     if not _splits_as_gpt2(file):
         left_out.append("a pre-tokenizer other than GPT-2's, which its readers assume")
     # With every byte in the vocabulary nothing is unknown, and the check shows whether a word

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from tokbuild.corpus.document import Document
 from tokbuild.formats.folder import CONFIG, OLD_SETTINGS, TEMPLATE, files_of
 from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 from tokbuild.verify.checks import awkward_texts
-from tokbuild.verify.metrics import Document
 
 SAMPLE_BYTES = 300_000
 

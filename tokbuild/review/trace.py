@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.schema import normalizers, pre_tokenizers
 from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.models import Unigram
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting.encode import for_split_words
-from tokbuild.verify.metrics import Document, encoding_errors, text_of
+from tokbuild.verify.metrics import encoding_errors
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ def _pieces(
     """
     probe = TokenizerFile(model=Unigram(unk_id=0, vocab=[("\U0010ffff", 0.0)])).replace(
         added_tokens=file.added_tokens,
-        normalizer=normalizers.Sequence.model_validate({"normalizers": rewrites}),
-        pre_tokenizer=pre_tokenizers.Sequence.model_validate({"pretokenizers": cuts}),
+        normalizer=normalizers.Sequence.of(rewrites),
+        pre_tokenizer=pre_tokenizers.Sequence.of(cuts),
     )
     pieces = probe.runtime().encode(text, is_pretokenized=not isinstance(text, str)).tokens
     return list(map(Spelling.of(probe).readable, pieces))

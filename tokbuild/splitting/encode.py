@@ -82,9 +82,9 @@ def for_split_words(file: TokenizerFile) -> TokenizerFile:
         cuts = [kept for step in cuts for kept in _keeping_spaces(step)]
     finishes = [_without_prefix(step) for step in steps_of(file.post_processor)]
     return file.replace(
-        normalizer=_joined(normalizers.Sequence, "normalizers", rewrites),
-        pre_tokenizer=_joined(pre_tokenizers.Sequence, "pretokenizers", cuts),
-        post_processor=_joined(post_processors.Sequence, "processors", finishes),
+        normalizer=normalizers.Sequence.of(rewrites),
+        pre_tokenizer=pre_tokenizers.Sequence.of(cuts),
+        post_processor=post_processors.Sequence.of(finishes),
     )
 
 
@@ -105,10 +105,6 @@ def _keeping_spaces(step: Component) -> Iterator[Component]:
         yield pre_tokenizers.Split(pattern=RegexPattern(Regex=r" ?\w+| ?[^\w ]+"))
     elif step.type == "BertPreTokenizer":
         yield pre_tokenizers.Split(pattern=RegexPattern(Regex=r" ?[\p{P}!-/:-@\[-`{-~]"))
-
-
-def _joined(sequence: type[Component], field: str, steps: list[Component]) -> Component | None:
-    return sequence.model_validate({field: steps}) if len(steps) > 1 else next(iter(steps), None)
 
 
 def _as_lists(words: Iterable[Any]) -> list[Any]:

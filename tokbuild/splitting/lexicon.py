@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import tokenizers
 from pydantic import Field
 
-from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, library_errors, quoted
+from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, library_errors, quoted, refuse
 from tokbuild.schema.component import Component, RegexPattern, Text, listed, pattern_text
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.splitting.lexicon_patterns import Patterns
@@ -72,10 +72,6 @@ def compile_lexicon(lexicon: Lexicon, root: Path) -> Split:
     return Split(pattern=RegexPattern(Regex=regex))
 
 
-def lexicon_files(lexicon: Lexicon, root: Path) -> list[Path]:
-    return [root / lexicon.words] if isinstance(lexicon.words, str) else []
-
-
 def read_words(path: Path) -> list[str]:
     r"""One word a line. A line in double quotes is a JSON string, such as " " or "\n"."""
     words, faults = [], []
@@ -98,8 +94,7 @@ def read_words(path: Path) -> list[str]:
         faults.append(Diagnostic(f"this word {fault[0]}", fault[1], ("words",), where))
         if len(faults) == _MAX_FAULTS:
             break
-    if faults:
-        raise TokbuildError(*faults)
+    refuse(faults)
     return words
 
 

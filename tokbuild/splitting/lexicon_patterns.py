@@ -8,12 +8,11 @@ and falls back to the last place where a pattern ended: `ab?`.
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from tokenizers import Regex
 
-from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.diagnostics import Diagnostic, TokbuildError, collecting, library_errors, refuse
 from tokbuild.splitting.lexicon_automaton import Automaton, TooIntricate
 from tokbuild.splitting.syntax import (
     Choice,
@@ -47,14 +46,11 @@ class Patterns:
 
     def __init__(self, sources: list[str]) -> None:
         self.sources = sources
-        trees, faults = [], []
+        trees, faults = [], list[Diagnostic]()
         for index, source in enumerate(sources):
-            try:
+            with collecting(faults, ("patterns", index)):
                 trees.append(_parse(source))
-            except TokbuildError as error:
-                faults += [replace(one, key=("patterns", index)) for one in error.diagnostics]
-        if faults:
-            raise TokbuildError(*faults)
+        refuse(faults)
         try:
             self._writer = _Writer(trees)
         except TooIntricate:

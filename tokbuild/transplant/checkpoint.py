@@ -12,7 +12,7 @@ import torch
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.formats.folder import MODEL_CONFIG
-from tokbuild.transplant.model_files import ModelFiles
+from tokbuild.transplant.model_files import GENERATION_CONFIG, ModelFiles
 from tokbuild.transplant.tensors import Model, generation_config
 
 _WEIGHTS = "model.safetensors"
@@ -41,7 +41,7 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
                 f"`{files.name}` has no complete {_WEIGHTS}, and pickled weights are never opened",
                 "if you trust them, load the model in Python and call `save_pretrained` on it",
             )
-        files.file("generation_config.json")
+        files.file(GENERATION_CONFIG)
         help = (
             "a model that needs its own code can be loaded in Python and given to `tokbuild.adapt`"
         )
@@ -74,7 +74,7 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     with progress.stage("Saving"), _quiet(), library_errors("cannot save the model"):
         model.save_pretrained(folder, state_dict=state | checkpoint.unused)
         if generation:
-            generation.to_json_file(folder / "generation_config.json")
+            generation.to_json_file(folder / GENERATION_CONFIG)
             model.generation_config = generation
         for weights in folder.glob("*.safetensors"):  # written for their owner's eyes only
             shutil.copymode(folder / MODEL_CONFIG, weights)

@@ -9,7 +9,7 @@ from tokbuild.formats.folder import MODEL_CONFIG
 from tokbuild.schema.wrapper import Definition
 from tokbuild.transplant.matching import KIN, Matching
 from tokbuild.transplant.meanings import Meanings
-from tokbuild.transplant.model_files import ModelFiles
+from tokbuild.transplant.model_files import GENERATION_CONFIG, ModelFiles
 from tokbuild.transplant.roles import model_roles, role_ids
 from tokbuild.transplant.settings import Settings
 from tokbuild.transplant.templates import template_faults
@@ -20,7 +20,7 @@ def check_fit(definition: Definition, model: str | Path) -> list[Diagnostic]:
     files, ours = ModelFiles(model), Meanings(definition.file)
     own = files.tokenizer()
     theirs = Meanings(own.file) if own else None
-    configs = files.json(MODEL_CONFIG), files.json("generation_config.json")
+    configs = files.json(MODEL_CONFIG), files.json(GENERATION_CONFIG)
     settings = Settings(*configs, tokens=(theirs or ours).size)
     command = f"tokbuild adapt {shlex.quote(str(model))} TOKENIZER --out DIR"
     way_out = f"move the model to this tokenizer with `{command}`; resizing it is not enough"

@@ -9,6 +9,8 @@ from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.reading import find_tokenizer, read_tokenizer
 from tokbuild.schema.wrapper import Definition
 
+GENERATION_CONFIG = "generation_config.json"
+
 
 class ModelFiles:
     def __init__(self, model: str | Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tokbuild.corpus.document import text_of
 from tokbuild.diagnostics import TokbuildError
 
 Corpus = str | Path | Iterable[str]
@@ -27,7 +28,7 @@ def read_documents(corpus: Corpus) -> list[str]:
 
     if isinstance(corpus, str | Path):
         return sample_file(corpus, _SAMPLE_BYTES)
-    return ["".join(document) for document in open_iterable(corpus).sample(_SAMPLE_BYTES)]
+    return list(map(text_of, open_iterable(corpus).sample(_SAMPLE_BYTES)))
 
 
 def split_corpus(documents: list[str], positions: int | None) -> Passages:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from tokbuild.diagnostics import Diagnostic, TokbuildError
+from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.schema.wrapper import Definition
 from tokbuild.transplant.fit import role_faults
 from tokbuild.transplant.matching import Matching, match
@@ -45,8 +45,7 @@ def plan_move(old: Definition, new: Definition, settings: Settings) -> Plan:
     changes, faults = renumber(settings, matching)
     known = {fault.key for fault in faults}
     faults += [fault for fault in template_faults(matching, settings) if fault.key not in known]
-    if errors := [fault for fault in faults if fault.severity == "error"]:
-        raise TokbuildError(*errors)
+    refuse(faults)
     rows = _row_count(settings.rows, before.size, after.size)
     if rows != settings.rows:
         changes = [Change(size.path, size.value, rows) for size in settings.sizes] + changes

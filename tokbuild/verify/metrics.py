@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
+from tokbuild.corpus.document import Document as Document
+from tokbuild.corpus.document import text_of as text_of
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting.encode import for_split_words
 from tokbuild.splitting.scripts import UNSPACED, script_of
-
-Document = str | list[str]  # a text, or its words
 
 # The order that predicted translation quality best in Zouhar et al., "Tokenization and the
 # Noiseless Channel" (2023).
@@ -101,10 +101,6 @@ def measure(file: TokenizerFile, documents: Sequence[Document]) -> Figures:
 
 def encoding_errors() -> AbstractContextManager[None]:
     return library_errors("the tokenizer cannot encode the text", "run `tokbuild verify` on it")
-
-
-def text_of(document: Document) -> str:
-    return document if isinstance(document, str) else "".join(document)
 
 
 def count_words(documents: Sequence[Document]) -> int | None:

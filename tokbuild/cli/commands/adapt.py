@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
+from tokbuild.diagnostics import printable
 
 if TYPE_CHECKING:
     from tokbuild.transplant.report import Loss, Report
@@ -46,7 +47,7 @@ def adapt(
 def _print_report(report: "Report", out: Path) -> None:
     rows = report.rows
     checked = "same output on shared tokens" if report.compared else "output not compared"
-    print_rows([[f"Wrote {out} (reloaded: {checked})"]])
+    typer.echo(printable(f"Wrote {out} (reloaded: {checked})"))
     typer.echo("\nRows")
     counts = [
         (rows.copied, "copied"),
@@ -55,7 +56,7 @@ def _print_report(report: "Report", out: Path) -> None:
         (rows.dropped, "of the old rows dropped"),
     ]
     print_rows([(f"{count:>7,}", label) for count, label in counts], indent=2)
-    print_rows([["in " + ", ".join(report.tensors)]], indent=2)
+    typer.echo(printable(f"  in {', '.join(report.tensors)}"))
     if report.changes:
         typer.echo("\nSettings")
         changes = [

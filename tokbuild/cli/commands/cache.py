@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tokbuild.cli.output import AsJson, print_json, print_rows
+from tokbuild.diagnostics import printable
 
 
 def cache(
@@ -31,15 +32,10 @@ def cache(
         )
         return
     limit = f"of at most {decimal(cap)}" if cap else "and turned off by TOKBUILD_CACHE_SIZE"
-    print_rows(
-        [
-            [
-                f"Removed {decimal(removed)} from {folder}"
-                if clear
-                else f"{folder}: {decimal(size)} {limit}"
-            ]
-        ]
-    )
+    if clear:
+        typer.echo(printable(f"Removed {decimal(removed)} from {folder}"))
+    else:
+        typer.echo(printable(f"{folder}: {decimal(size)} {limit}"))
     rows = [
         (
             one["source"],

@@ -24,13 +24,13 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a tokenizer in another format, if that format gives the same ids."""
+    from tokbuild.corpus.document import text_of
     from tokbuild.formats.export import write_checked
     from tokbuild.formats.export_tiktoken import to_tiktoken
     from tokbuild.formats.export_vocab_merges import to_vocab_merges
     from tokbuild.opening import open_tokenizer
     from tokbuild.review.inputs import choose_sample
     from tokbuild.verify.checks import awkward_texts
-    from tokbuild.verify.metrics import text_of
 
     convert = to_tiktoken if format == "tiktoken" else to_vocab_merges
     file = open_tokenizer(tokenizer).file

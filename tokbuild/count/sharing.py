@@ -1,6 +1,6 @@
 """Threads that share out the parts of a source."""
 
-from __future__ import annotations
+from __future__ import annotations  # `threading.Lock` is a function before Python 3.13
 
 import threading
 from collections.abc import Callable, Iterable, Iterator

@@ -1,0 +1,7 @@
+"""The unit of text that is counted, measured and tested on. Importing it loads no numpy."""
+
+Document = str | list[str]  # a text, or the words of a text that the user has split
+
+
+def text_of(document: Document) -> str:
+    return document if isinstance(document, str) else "".join(document)
