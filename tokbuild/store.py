@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import xxhash
-from pydantic import ByteSize, TypeAdapter
 
 from tokbuild import progress
-from tokbuild.diagnostics import TokbuildError
+from tokbuild.sizes import size_setting
 from tokbuild.storage import cache_folder, disk_errors
 
 DEFAULT_CAP = 10 * 10**9
@@ -42,23 +41,6 @@ class Entry(NamedTuple):
 
 def folder() -> Path:
     return cache_folder() / "entries"
-
-
-def parse_size(value: Any) -> int:
-    """The bytes in "200MB", "1.5 GiB" or 1000."""
-    # Pydantic reads a prefix of the text, and would take "1,5GB" for 1.
-    if re.fullmatch(r"[0-9]{1,20}((\.[0-9]+)? ?[A-Za-z]+)?", str(value)):
-        with suppress(ValueError):
-            return int(TypeAdapter(ByteSize).validate_python(str(value)))
-    raise ValueError("expected a size such as `200MB` or `1.5GB`")
-
-
-def size_setting(variable: str) -> int | None:
-    """A size from the environment."""
-    try:
-        return parse_size(os.environ[variable]) if os.environ.get(variable) else None
-    except ValueError as error:
-        raise TokbuildError.of(f"{variable} is `{os.environ[variable]}`", str(error)) from None
 
 
 def size_cap() -> int:

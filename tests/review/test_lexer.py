@@ -123,7 +123,12 @@ def test_the_corpus_is_never_overwritten(cli):
 
 @pytest.mark.parametrize(
     "words",
-    [["lex"], ["sugars:lex", "--against", "x", "--out", "y"], ["sugars:lex", "--max-bytes", "big"]],
+    [
+        ["lex"],
+        ["sugars:lex", "--against", "x", "--out", "y"],
+        ["sugars:lex", "--max-bytes", "big"],
+        ["sugars:lex", "--max-bytes", "0"],
+    ],
 )
 def test_wrong_usage_exits_2(cli, words):
     assert cli("lexicon", words[0], "corpus.txt", *words[1:]).exit_code == 2

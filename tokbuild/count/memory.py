@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Self
 
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.store import size_setting
+from tokbuild.sizes import size_setting
 
 _TOO_SMALL_TO_MATTER = 64 << 20
 _GROWTH = 2  # a full table is moved into one of twice its size

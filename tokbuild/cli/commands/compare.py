@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tokbuild.cli.output import AsJson, print_json, print_rows
+from tokbuild.cli.sampling import sample_size
 from tokbuild.diagnostics import printable
 
 
@@ -32,12 +33,8 @@ def compare(
     from tokbuild.review.compare import compare_tokenizers
     from tokbuild.review.inputs import labels_for
     from tokbuild.review.page import write_page
-    from tokbuild.store import parse_size
 
-    try:
-        limit = max(1, parse_size(max_bytes))
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--max-bytes") from None
+    limit = sample_size(max_bytes)
     if html:
         require_extra("plots", "the page")
     corpora = {label: sample_file(Path(name), limit) for name, label in labels_for(corpus).items()}

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokbuild.cli.output import AsJson, print_diagnostics, print_json, print_rows
+from tokbuild.cli.sampling import sample_size
+from tokbuild.diagnostics import TokbuildError, printable, quoted
 
 if TYPE_CHECKING:
     from tokbuild.review.lexer_agreement import Agreement, Collected
@@ -39,8 +41,6 @@ def lexicon(
     as_json: AsJson = False,
 ) -> None:
     """Make a Lexicon from a Python lexer, or compare a tokenizer with one."""
-    from tokbuild.corpus.source import parse_size
-    from tokbuild.diagnostics import TokbuildError
     from tokbuild.review.lexer import load_lexer, lost_text, run_lexer
     from tokbuild.review.lexer_agreement import agreement, collect, save_words
     from tokbuild.splitting.lexicon_patterns import Patterns
@@ -50,10 +50,7 @@ def lexicon(
         raise typer.BadParameter("write it as lexer:lex", param_hint="MODULE:FUNCTION")
     if against is not None and (out or patterns):
         raise typer.BadParameter("it takes neither --out nor --pattern", param_hint="--against")
-    try:
-        limit = parse_size(max_bytes)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--max-bytes") from None
+    limit = sample_size(max_bytes)
 
     # Whatever can be wrong comes before the lexer, which is slow.
     covered, definition = Patterns(patterns or []), None
@@ -88,8 +85,6 @@ def lexicon(
 
 
 def _print_agreement(result: "Agreement", lines: str) -> None:
-    from tokbuild.diagnostics import printable, quoted
-
     percent = result.agreeing * 10_000 // result.lines / 100  # never rounded up to 100
     typer.echo(
         f"The same split on {result.agreeing:,} of {result.lines:,} {lines} ({percent:.2f}%)"
@@ -102,8 +97,6 @@ def _print_agreement(result: "Agreement", lines: str) -> None:
 
 
 def _print_recipe(collected: "Collected", out: Path | None) -> None:
-    from tokbuild.diagnostics import quoted
-
     if not out:
         typer.echo("\nAdd --out FILE to save the words.")
         return
