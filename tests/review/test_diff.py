@@ -159,3 +159,9 @@ def test_hostile_tokens_stay_text(cli, tmp_path):
 def test_labels_differ_and_hold_no_absolute_path():
     names = ["/home/me/old/a.json", "/home/me/new/a.json", "/home/me/b", "/home/me/b/", "c"]
     assert list(labels_for(names).values()) == ["old/a.json", "new/a.json", "b", "b (2)", "c"]
+
+
+def test_a_word_with_regex_marks_in_it_is_additive_too():
+    old = file_of(char_bpe(pre_tokenizer=pre_tokenizers.Metaspace(split=False)))
+    new, _ = extend_tokenizer(old, None, Extend(words=["a|b", "c\\", "(d)", "C++"]))
+    assert diff_tokenizers(Definition(old), Definition(new), NO_SAMPLE).verdict == "additive"

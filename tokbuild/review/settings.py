@@ -1,7 +1,6 @@
 """What differs between two tokenizers apart from their vocabularies."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,11 @@ from tokbuild.schema.normalizers import Replace
 from tokbuild.schema.spelling import spell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
+from tokbuild.splitting.word_cutter import words_cut_by
 
 # A model trained with one value works with another.
 _HARMLESS = {"wrapper.model_max_length", "wrapper.padding_side", "wrapper.truncation_side"}
 _OFF_IF_EMPTY = {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}
-# The step with which whole words are cut out of the lines that a model like Llama 2's is given.
-_WORD_CUTTER = re.compile(r"\(\?:(.+?)\|\\A\)\(\?:(.+)\)" + re.escape(r"(?![\p{L}\p{M}\p{N}])"))
 
 
 @dataclass(frozen=True)
@@ -59,14 +57,11 @@ def _admits_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bool:
         from tokbuild.learn.segmenting import unmerged, whole_words
 
         return not whole_words(old, unmerged(old, old.model))
-    before, after = (_as_data(steps_of(file.pre_tokenizer)) or [] for file in (old, new))
-    match after:
-        case [*rest, {"pattern": {"Regex": str(regex)}, "behavior": "Isolated", "invert": False}]:
-            found = _WORD_CUTTER.fullmatch(regex)
-            if setting == "pre_tokenizer" and rest == before and found:
-                words = (re.sub(r"\\(.)", r"\1", found[1] + word) for word in found[2].split("|"))
-                return all(word in new.model.vocab for word in words)
-    return False
+    before, after = steps_of(old.pre_tokenizer), steps_of(new.pre_tokenizer)
+    if setting != "pre_tokenizer" or not after or _as_data(after[:-1]) != _as_data(before):
+        return False
+    words = words_cut_by(after[-1])
+    return bool(words) and all(word in new.model.vocab for word in words)
 
 
 def _settings(
