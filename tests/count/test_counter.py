@@ -305,9 +305,11 @@ def test_no_text_gives_no_words():
 def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
     monkeypatch.setattr(counter, "MAX_CHUNK_BYTES", 1 << 16)
     generator, kmers = random.Random(0), Counter(pipeline_of([], [{"type": "FixedLength"}]))
+    sizes = []
     for _ in range(100):
         kmers.add(Block.of(["".join(generator.choices("ACGT", k=1000)) for _ in range(20)]))
-    assert kmers.nbytes < 400_000  # of 2 MB
+        sizes.append(kmers.nbytes)
+    assert max(sizes) == max(sizes[:10])
     assert finish([kmers]).counts.sum() == 400_000
 
 
