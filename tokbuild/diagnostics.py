@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 Key = tuple[str | int, ...]
 Severity = Literal["error", "warning", "note"]
@@ -97,6 +97,16 @@ def refuse(faults: Iterable[Diagnostic]) -> None:
         raise TokbuildError(*errors)
 
 
+def written_key(data: Any, location: Key) -> Key:
+    """Pydantic's path to an error in `data`, without union tags and what shorthands filled in."""
+    key: Key = ()
+    for part in location:
+        in_list = isinstance(data, list | tuple) and isinstance(part, int) and part < len(data)
+        if in_list or (isinstance(data, dict) and part in data):
+            key, data = (*key, part), data[part]
+    return key
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` most likely misspells: "normaliser" -> "normalizer"."""
     by_folded = {candidate.casefold(): candidate for candidate in valid}
@@ -111,6 +121,11 @@ def choose_from(name: str, valid: Iterable[str]) -> str:
     if match := nearest(name, names):
         return f"did you mean `{match}`?"
     return "use one of " + ", ".join(f"`{candidate}`" for candidate in names)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "no tokens", "1 token" or "2,000 tokens"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}" if count else f"no {noun}s"
 
 
 def printable(text: str) -> str:

@@ -7,12 +7,14 @@ from typing import Any
 from tokbuild.formats.reading import read_tokenizer
 from tokbuild.schema.wrapper import Definition
 
-RECIPE_SUFFIXES = (".yaml", ".yml")
+
+def names_recipe(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in (".yaml", ".yml")
 
 
 def open_tokenizer(name: str | Path) -> Definition:
     """A recipe is read from its bundle in `build` if that is up to date, and else trained."""
-    if Path(name).suffix.lower() not in RECIPE_SUFFIXES:
+    if not names_recipe(name):
         return read_tokenizer(name).definition
     from tokbuild.builder import make
     from tokbuild.bundle.lock import Lock

@@ -42,7 +42,7 @@ def lock_text(job: Job, definition: Definition, report: "Report") -> str:
         str(token.pop("id")): [token.pop("content"), *(flag for flag in token if token[flag])]
         for token in pipeline.pop("added_tokens")
     }
-    digests = {name: _digest(text) for name, text in definition.files().items()}
+    digests = {name: text_digest(text) for name, text in definition.files().items()}
     figures = vars(report.figures) if report.figures else {}
     sections = {
         "recipe": _flat(settings),
@@ -150,7 +150,9 @@ def _walk(value: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], A
 
 def _flat(data: Mapping[str, Any]) -> list[tuple[str, Any]]:
     def shortened(value: Any) -> Any:
-        return _digest(value) if isinstance(value, str) and len(value) > _LONGEST_VALUE else value
+        return (
+            text_digest(value) if isinstance(value, str) and len(value) > _LONGEST_VALUE else value
+        )
 
     return [(".".join(map(_key, key)), shortened(value)) for key, value in _walk(data, ())]
 
@@ -167,5 +169,5 @@ def _toml(value: Any) -> str:
     return inert_json(json.dumps(value, ensure_ascii=False))
 
 
-def _digest(text: str) -> str:
+def text_digest(text: str) -> str:
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest()

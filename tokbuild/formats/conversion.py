@@ -4,12 +4,12 @@ import json
 import shutil
 import tempfile
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from tokbuild import progress, store
 from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.extras import require_extra
 from tokbuild.formats import folder
 from tokbuild.formats.folder import CONFIG, MODEL_CONFIG, OLD_SETTINGS, TOKENIZER, Files
 from tokbuild.formats.settings import named_tokens, read_settings
@@ -123,10 +123,7 @@ def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_sentencepiece(path: Path) -> None:
-    if not (find_spec("sentencepiece") and find_spec("google") and find_spec("google.protobuf")):
-        message = f"reading `{path.name}` needs sentencepiece and protobuf"
-        help = "run `pip install sentencepiece protobuf`, or install the `sentencepiece` extra"
-        raise TokbuildError.of(message, help)
+    require_extra("sentencepiece", f"reading `{path.name}`")
     from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
     help = "check the file; if it came from git, run `git lfs pull`"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokbuild.collector import rare_collections
-from tokbuild.diagnostics import Diagnostic, TokbuildError
+from tokbuild.diagnostics import Diagnostic, TokbuildError, counted
 from tokbuild.formats import conversion, hub
 from tokbuild.formats.bare import bare_draft
 from tokbuild.formats.faults import file_faults, located, table_faults
@@ -94,7 +94,7 @@ class Source:
     def _refuse(self, draft: Draft, faults: list[Diagnostic]) -> None:
         if faults:
             summary = Diagnostic(
-                f"`{self.name}` has {len(faults):,} fault{'s' * (len(faults) > 1)}",
+                f"`{self.name}` has {counted(len(faults), 'fault')}",
                 f"`tokbuild verify {self.name} --repair DIR` lists them, and writes a mended copy",
                 ("base",),
             )

@@ -15,6 +15,7 @@ from tokbuild.diagnostics import (
     TokbuildError,
     choose_from,
     nearest,
+    written_key,
 )
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.vocabulary import numbered, split_merges
@@ -268,7 +269,7 @@ class _Upgrade:
             errors = invalid.errors(include_url=False)
         found: dict[Key, Diagnostic] = {}
         for error in errors:
-            key, help = _without_tags(data, error["loc"]), None
+            key, help = written_key(data, error["loc"]), None
             reason = error["msg"][0].lower() + error["msg"][1:]
             if error["type"] == "missing":
                 reason = f"`{error['loc'][-1]}` is missing"
@@ -294,17 +295,6 @@ class _Upgrade:
         self, message: str, change: str, key: Key, level: Severity = "error"
     ) -> Diagnostic:
         return Diagnostic(message, change, key, self.source.locate(key), level)
-
-
-def _without_tags(data: Any, path: Key) -> Key:
-    """Pydantic's path to an error, less the names of union members."""
-    key: list[str | int] = []
-    for part in path:
-        in_list = isinstance(data, list | tuple) and isinstance(part, int) and part < len(data)
-        if in_list or (isinstance(data, dict) and part in data):
-            key.append(part)
-            data = data[part]
-    return tuple(key)
 
 
 def _dotted(key: Key) -> str:

@@ -1,17 +1,17 @@
 """Adding given tokens to a model: whole words, each of which becomes one token."""
 
 import math
-import re
 from collections.abc import Mapping
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, quoted, refuse
 from tokbuild.formats.faults import some_of
 from tokbuild.learn.segmenting import unmerged, whole_words
 from tokbuild.schema import pre_tokenizers as pre
-from tokbuild.schema.component import RegexPattern, steps_of
+from tokbuild.schema.component import steps_of
 from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Unigram, WordLevel, ids_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.word_cutter import word_cutter
 
 _KEY = ("extend", "words")
 _INSTEAD = "list it under `added_tokens`, which are cut out of the text before it is split"
@@ -80,11 +80,9 @@ def _isolating(file: TokenizerFile, words: list[str]) -> TokenizerFile:
         or len(file.words("a b")) > 1
     ):
         return file
-    split, marker = file.words, re.escape(spelling.marker)
+    split = file.words
     bare = {"".join(split(word.strip())).removeprefix(spelling.marker) for word in words}
-    choices = "|".join(map(re.escape, sorted(bare, key=lambda word: (-len(word), word))))
-    regex = rf"(?:{marker}|\A)(?:{choices})(?![\p{{L}}\p{{M}}\p{{N}}])"
-    steps = [*steps_of(file.pre_tokenizer), pre.Split(pattern=RegexPattern(Regex=regex))]
+    steps = [*steps_of(file.pre_tokenizer), word_cutter(spelling.marker, bare)]
     return file.replace(pre_tokenizer=pre.Sequence.of(steps))
 
 

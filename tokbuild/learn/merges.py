@@ -50,10 +50,32 @@ def derive_merges(model: BPE, skip: Collection[str] = ()) -> list[Merge]:
     return merges
 
 
+def characters_of(token: str, model: BPE) -> list[str]:
+    """With the prefix `##`, "abc" is a, ##b, ##c."""
+    prefix, suffix = affixes_of(model)
+    body = token.removesuffix(suffix) or token
+    text = body.removeprefix(prefix) or body
+    parts = [body[: len(body) - len(text) + 1], *(prefix + char for char in text[1:])]
+    parts[-1] += token[len(body) :]
+    return parts
+
+
+def apply_merges(
+    parts: list[str], ranks: dict[Merge, int], model: BPE
+) -> tuple[list[str], list[int]]:
+    """What one word's parts become, and the rank of each merge on the way."""
+    parts, applied = parts.copy(), []
+    while found := [(ranks[pair], at) for at, pair in enumerate(pairwise(parts)) if pair in ranks]:
+        rank, at = min(found)
+        parts[at : at + 2] = [model.product(parts[at], parts[at + 1])]
+        applied.append(rank)
+    return parts, applied
+
+
 class _Deriver:
     def __init__(self, model: BPE, tokens: list[str]) -> None:
         self.model = model
-        self.parts = {token: self._characters(token) for token in tokens}
+        self.parts = {token: characters_of(token, model) for token in tokens}
         # The tokens that some merges could make, each with the places where it can be cut.
         self.cuts: dict[str, list[int]] = {}
         for token, parts in sorted(self.parts.items(), key=lambda item: len(item[1])):
@@ -84,7 +106,7 @@ class _Deriver:
         while True:
             stuck = []
             for token in waiting:
-                parts = self._merged(self.parts[token], ranks)
+                parts = apply_merges(self.parts[token], ranks, self.model)[0]
                 if len(parts) == 2:
                     ranks[parts[0], parts[1]] = len(ranks)
                 else:
@@ -92,13 +114,6 @@ class _Deriver:
             if len(stuck) == len(waiting):
                 return list(ranks), stuck
             waiting = sorted(stuck, key=lambda token: len(self.parts[token]))
-
-    def _merged(self, parts: list[str], ranks: dict[Merge, int]) -> list[str]:
-        parts = parts.copy()
-        while found := [(ranks[p], at) for at, p in enumerate(pairwise(parts)) if p in ranks]:
-            at = min(found)[1]
-            parts[at : at + 2] = [self.model.product(parts[at], parts[at + 1])]
-        return parts
 
     def _tree(self, token: str, turn: int) -> Iterable[str]:
         """The token, after the tokens that one way of building it passes through."""
@@ -109,15 +124,6 @@ class _Deriver:
                 waiting += [self._joined(parts[:at]), self._joined(parts[at:])]
                 found.append(token)
         return reversed(found)
-
-    def _characters(self, token: str) -> list[str]:
-        """With the prefix `##`, "abc" is a, ##b, ##c."""
-        prefix, suffix = affixes_of(self.model)
-        body = token.removesuffix(suffix) or token
-        text = body.removeprefix(prefix) or body
-        parts = [body[: len(body) - len(text) + 1], *(prefix + char for char in text[1:])]
-        parts[-1] += token[len(body) :]
-        return parts
 
     def _joined(self, parts: list[str]) -> str:
         if skip := len(self.model.continuing_subword_prefix or ""):

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from tokbuild.diagnostics import Diagnostic, Key, choose_from
+from tokbuild.diagnostics import Diagnostic, Key, choose_from, written_key
 from tokbuild.recipe.document import single_quoted
 
 _EXPECTED = {
@@ -43,7 +43,7 @@ def explain(
     by_key: dict[tuple[Key, str], ErrorDetails] = {}
     for detail in error.errors(include_url=False):
         absent = str(detail["loc"][-1]) if detail["type"] == "missing" else ""
-        by_key.setdefault((_written_key(data, detail["loc"]), absent), detail)
+        by_key.setdefault((written_key(data, detail["loc"]), absent), detail)
     parents = {key[:length] for key, _ in by_key for length in range(len(key))}
     hints = {
         key: _key_hint(root, detail["loc"])
@@ -89,16 +89,6 @@ def _wrong_value(detail: ErrorDetails, key: Key, shown: str) -> Diagnostic:
         return Diagnostic(f"`{name}` is empty", "give a value, or remove it", key)
     reason = detail["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     return Diagnostic(f"`{name}` is not valid", reason, key)
-
-
-def _written_key(data: Any, location: Key) -> Key:
-    """Pydantic's location without union tags, and without what shorthands filled in."""
-    key: Key = ()
-    for part in location:
-        in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
-        if in_list or (isinstance(data, dict) and part in data):
-            key, data = (*key, part), data[part]
-    return key
 
 
 def _key_hint(root: type[BaseModel], location: Key) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 
 from tokbuild import progress
+from tokbuild.diagnostics import counted
 from tokbuild.formats.faults import spells_any_text
 from tokbuild.review.by_script import Run, figures_by_script, script_runs
 from tokbuild.review.curve import tokens_by_size
-from tokbuild.review.phrasing import counted
 from tokbuild.schema.models import BPE
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.verify.metrics import Figures, Meter, measure, ratio

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
-from tokbuild.schema.models import BPE, Merge, affixes_of
+from tokbuild.learn.merges import apply_merges, characters_of
+from tokbuild.schema.models import BPE, BYTE_TOKENS, Merge
 from tokbuild.verify.metrics import Meter
 
 _POINTS = 60
+_BYTES = frozenset(BYTE_TOKENS)
 
 
 def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
@@ -42,20 +44,6 @@ def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
 
 def _merges_behind(token: str, model: BPE, ranks: dict[Merge, int]) -> Iterator[int]:
     """For each merge that builds `token`, the rank up to which merges are needed to get there."""
-    prefix, suffix = affixes_of(model)
-    text = token.removeprefix(prefix).removesuffix(suffix)
-    if len(text) < 2 or (model.byte_fallback and token.startswith("<0x") and len(token) == 6):
-        return
-    parts = [prefix + char for char in text]
-    if not token.startswith(prefix):
-        parts[0] = text[0]
-    if token.endswith(suffix):
-        parts[-1] += suffix
-    needed = 0
-    while token != model.unk_token and (
-        found := [(ranks[pair], at) for at, pair in enumerate(pairwise(parts)) if pair in ranks]
-    ):
-        rank, at = min(found)
-        parts[at : at + 2] = [model.product(parts[at], parts[at + 1])]
-        needed = max(needed, rank)
-        yield needed
+    if token == model.unk_token or (model.byte_fallback and token in _BYTES):
+        return iter(())
+    return accumulate(apply_merges(characters_of(token, model), ranks, model)[1], max)

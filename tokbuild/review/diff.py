@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from tokbuild.diagnostics import counted
 from tokbuild.review.inputs import Sample
-from tokbuild.review.phrasing import counted, first_difference
+from tokbuild.review.phrasing import first_difference
 from tokbuild.review.settings import Change, changed_settings
 from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Unigram
 from tokbuild.schema.spelling import Spelling

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokbuild.corpus.document import Document
 from tokbuild.formats.folder import CONFIG, OLD_SETTINGS, TEMPLATE, files_of
-from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
+from tokbuild.opening import names_recipe, open_tokenizer
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 from tokbuild.verify.checks import awkward_texts
@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 def open_pair(old: str, new: str) -> tuple[Definition, Definition]:
     """Where one is a file on its own, there are no wrapper settings to compare."""
     before, after = open_tokenizer(old), open_tokenizer(new)
-    paths = (path for path in map(Path, (old, new)) if path.exists() and not _names_recipe(path))
+    paths = (path for path in map(Path, (old, new)) if path.exists() and not names_recipe(path))
     if any(files_of(path).keys().isdisjoint((CONFIG, TEMPLATE, *OLD_SETTINGS)) for path in paths):
         return Definition(before.file), Definition(after.file)
     return before, after
@@ -37,7 +37,7 @@ def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: Tokeni
 
         return Sample("the given corpus", [*sample_file(corpus, SAMPLE_BYTES)])
     for name in names:
-        if _names_recipe(name) and (sample := _recipe_sample(name)):
+        if names_recipe(name) and (sample := _recipe_sample(name)):
             return sample
     return Sample("the built-in test sentences (`--corpus` takes yours)", [*awkward_texts(file)])
 
@@ -54,10 +54,6 @@ def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
         seen[label] += 1
         labels[name] = label if seen[label] == 1 else f"{label} ({seen[label]})"
     return labels
-
-
-def _names_recipe(name: str | Path) -> bool:
-    return Path(name).suffix.lower() in RECIPE_SUFFIXES
 
 
 def _recipe_sample(path: str | Path) -> Sample | None:

@@ -1,13 +1,8 @@
-"""Small pieces of a report's text: counts, rows of tokens, and where to cut them."""
+"""Small pieces of a report's text: rows of tokens, and where to cut them."""
 
 from collections.abc import Iterable, Sequence
 
 from tokbuild.diagnostics import quoted
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "no tokens", "1 token" or "2,000 tokens"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}" if count else f"no {noun}s"
 
 
 def in_a_row(tokens: Iterable[str]) -> str:

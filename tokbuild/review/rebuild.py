@@ -1,11 +1,10 @@
 """The tokenizer that a recipe gave at a git revision."""
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from tokbuild.builder import make
-from tokbuild.bundle.lock import Lock, lock_text, parse_lock
+from tokbuild.bundle.lock import Lock, lock_text, parse_lock, text_digest
 from tokbuild.bundle.result import current_record
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.opening import open_tokenizer
@@ -49,7 +48,4 @@ def _has_the_inputs_of(lock: Lock, job: Job, definition: Definition) -> bool:
 
 def _names(lock: Lock, definition: Definition) -> bool:
     recorded = lock.facts["output"] if lock.facts else {}
-    return all(
-        recorded.get(name) == f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
-        for name, text in definition.files().items()
-    )
+    return all(recorded.get(name) == text_digest(text) for name, text in definition.files().items())

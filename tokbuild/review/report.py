@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tokbuild.diagnostics import quoted
+from tokbuild.diagnostics import counted, quoted
 from tokbuild.review.diff import Difference, Effect, Tokens
-from tokbuild.review.phrasing import counted, first_difference, in_a_row, shortened
+from tokbuild.review.phrasing import first_difference, in_a_row, shortened
 from tokbuild.review.settings import Change
 from tokbuild.review.summary import describe_step
 

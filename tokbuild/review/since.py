@@ -9,7 +9,7 @@ from typing import Literal
 from tokbuild import progress
 from tokbuild.bundle.lock import Lock
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
+from tokbuild.opening import names_recipe, open_tokenizer
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
@@ -36,10 +36,10 @@ def changes_since(name: str, corpus: Path | None = None) -> list[RecipeChange]:
     revision = Revision(name)
     with tempfile.TemporaryDirectory() as folder:
         snapshot = Snapshot(revision, Path(folder).resolve())
-        candidates = _yaml_files(revision.files)
+        candidates = list(filter(names_recipe, revision.files))
         revision.check_out(revision.files & {*candidates, *map(_lock_of, candidates)}, snapshot.top)
         before = {path for path in candidates if _is_recipe(snapshot.top / path)}
-        now = {path for path in _yaml_files(revision.visible) if _is_recipe(revision.top / path)}
+        now = {p for p in filter(names_recipe, revision.visible) if _is_recipe(revision.top / p)}
         origins = {path: revision.renamed.get(path, path) for path in sorted(now)}
         changes = []
         for path, origin in origins.items():
@@ -51,10 +51,6 @@ def changes_since(name: str, corpus: Path | None = None) -> list[RecipeChange]:
                 changes.append(_compare(snapshot, origin, path, corpus))
     deleted = sorted(before.difference(origins.values()))
     return changes + [RecipeChange(path, "deleted", "breaking") for path in deleted]
-
-
-def _yaml_files(paths: set[str]) -> list[str]:
-    return [path for path in paths if path.lower().endswith(RECIPE_SUFFIXES)]
 
 
 def _lock_of(path: str) -> str:

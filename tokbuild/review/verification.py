@@ -7,7 +7,7 @@ from tokbuild.bundle.writing import write_bundle
 from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import TokbuildError, collecting
 from tokbuild.formats.reading import Source, find_tokenizer
-from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
+from tokbuild.opening import names_recipe, open_tokenizer
 from tokbuild.recipe.decoding import losses
 from tokbuild.schema.wrapper import Definition
 from tokbuild.verify.checks import require
@@ -20,7 +20,7 @@ from tokbuild.verify.verdict import Verdict, judge, judge_files, vital
 @rare_collections()
 def verify_tokenizer(name: str, documents: Sequence[str], repair_to: Path | None) -> Verdict:
     """Afterwards `mended` is set only if a repaired bundle is in `repair_to`."""
-    if Path(name).suffix.lower() in RECIPE_SUFFIXES:
+    if names_recipe(name):
         verdict = judge(open_tokenizer(name), documents)
     else:
         source = find_tokenizer(name)

@@ -11,7 +11,7 @@ from tokbuild.formats.folder import CONFIG, TOKENIZER, files_of
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.settings import wrapper_of
 from tokbuild.formats.upgrade import read_draft
-from tokbuild.opening import RECIPE_SUFFIXES, open_tokenizer
+from tokbuild.opening import names_recipe, open_tokenizer
 from tokbuild.schema.wrapper import Definition, WrapperOptions
 
 
@@ -20,8 +20,7 @@ def definition_of(tokenizer: Any, guess_roles: bool = True) -> Definition:
     if isinstance(tokenizer, str | os.PathLike):
         path = Path(tokenizer).expanduser()
         definition = open_tokenizer(tokenizer if isinstance(tokenizer, str) else path)
-        is_recipe = path.suffix.lower() in RECIPE_SUFFIXES
-        is_bare = path.exists() and not is_recipe and CONFIG not in files_of(path)
+        is_bare = path.exists() and not names_recipe(path) and CONFIG not in files_of(path)
     else:
         definition, is_bare = _from_object(tokenizer), isinstance(tokenizer, Tokenizer)
     if is_bare and not guess_roles:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, refuse
 from tokbuild.schema.models import WordPiece
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.metrics import Document, text_of
 
 SENTENCES = (
     "The quick brown fox isn't 12345 years old.",

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, quoted
 from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.sections import Example, Expect
 from tokbuild.schema.component import marker_loss
 from tokbuild.verify.checks import Check, awkward_texts
-from tokbuild.verify.metrics import Document, Figures, Meter, text_of
+from tokbuild.verify.metrics import Figures, Meter
 from tokbuild.verify.round_trip import RoundTrip, difference
 
 _BOUNDS = {

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from tokenizers import Tokenizer
 
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted, refuse
 from tokbuild.formats.faults import file_faults
 from tokbuild.schema.models import BPE, Unigram
@@ -19,7 +20,6 @@ from tokbuild.schema.wrapper import ROLES
 from tokbuild.storage import read_text
 from tokbuild.verify.chat import check_chat
 from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
-from tokbuild.verify.metrics import Document, text_of
 from tokbuild.verify.round_trip import RoundTrip, check_round_trip
 
 _COMPARED_CHARACTERS = 20_000

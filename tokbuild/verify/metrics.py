@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
-from tokbuild.corpus.document import Document as Document
-from tokbuild.corpus.document import text_of as text_of
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling

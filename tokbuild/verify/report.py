@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokbuild import progress
+from tokbuild.corpus.document import Document, text_of
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.decoding import losses
@@ -15,7 +16,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.verify.checks import SENTENCES, Check, affordable, require
 from tokbuild.verify.expectations import check_expectations
 from tokbuild.verify.load import load_test
-from tokbuild.verify.metrics import Document, Figures, Meter, measure, text_of
+from tokbuild.verify.metrics import Figures, Meter, measure
 from tokbuild.verify.portability import portability_notes
 from tokbuild.verify.splits import split_findings
 

@@ -25,14 +25,14 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented recipe that builds as it stands."""
-    from tokbuild.opening import RECIPE_SUFFIXES
+    from tokbuild.opening import names_recipe
     from tokbuild.recipe.model import Recipe
     from tokbuild.starters.drafts import from_template, from_tokenizer
     from tokbuild.storage import write_file
 
     if template and base:
         raise typer.BadParameter("give `--template` or `--from`, not both")
-    target = Path(name if name.lower().endswith(RECIPE_SUFFIXES) else f"{name}.yaml")
+    target = Path(name if names_recipe(name) else f"{name}.yaml")
     Recipe.model_validate({"name": target.stem})
     if os.path.lexists(target):
         raise TokbuildError.of(f"`{target}` exists already", "choose another name, or delete it")

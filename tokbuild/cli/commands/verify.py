@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
-from tokbuild.diagnostics import Diagnostic, collecting, printable
+from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
 
 if TYPE_CHECKING:
     from tokbuild.verify.verdict import Verdict
@@ -66,7 +66,7 @@ def _print_verdict(name: str, verdict: "Verdict") -> None:
         figures = vars(verdict.figures).items()
         print_rows([(n.replace("_", " "), f"{v:,}") for n, v in figures if v is not None], indent=2)
     faults, warnings = (sum(f.severity == level for f in found) for level in ("error", "warning"))
-    counts = f"{_counted(faults, 'fault')}, {_counted(warnings, 'warning')}"
+    counts = f"{counted(faults, 'fault')}, {counted(warnings, 'warning')}"
     typer.echo(f"{printable(name)}: {counts}")
 
 
@@ -74,9 +74,5 @@ def _print_repair(folder: Path | None, changes: list[str]) -> None:
     if folder is None:
         typer.echo("Nothing was written: mend the faults above by hand first.")
         return
-    typer.echo(f"\nWrote {printable(str(folder))} with {_counted(len(changes), 'change')}")
+    typer.echo(f"\nWrote {printable(str(folder))} with {counted(len(changes), 'change')}")
     print_rows([(change,) for change in changes], indent=2)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}" if number else f"no {noun}s"
