@@ -62,6 +62,8 @@ class Hub(BaseHTTPRequestHandler):
     def answer(self):
         path = unquote(urlsplit(self.path).path)
         route = re.fullmatch(r"(?:/api)?/datasets/mock/wiki(?:/([\w-]+)/(\w+)/?(.*))?", path)
+        if "mock/gated" in path:
+            return self.send(403, {}, {"X-Error-Code": "GatedRepo"})
         if not route:
             return self.send(404, {}, {"X-Error-Code": "RepoNotFound"})
         action, revision, name = route.groups()
@@ -197,6 +199,7 @@ def test_max_bytes_returns_to_long_shards_when_others_are_short():
     ("options", "fault"),
     [
         ({"dataset": "mock/absent"}, "no such data set"),
+        ({"dataset": "mock/gated"}, "(?s)is gated.*accept its licence"),
         ({"revision": "v2"}, "no revision `v2`"),
         ({"config": None}, r"\['el', 'en'\]"),
         ({"config": "fr"}, r"\['el', 'en'\]"),

@@ -12,13 +12,13 @@ from tokbuild.corpus.document import Document
 from tokbuild.corpus.files import File
 from tokbuild.corpus.opened import LocalSource, OpenSource
 from tokbuild.corpus.source import Source
-from tokbuild.diagnostics import Key, TokbuildError, Unreachable
+from tokbuild.diagnostics import Key
+from tokbuild.formats.hub import hub_errors
 
 if TYPE_CHECKING:
     from tokbuild.corpus.parts import Part
 
 _TIMEOUT_SECONDS = 30
-_LOGIN_HELP = "check the spelling; for a private or gated data set, run `hf auth login`"
 _SAVED_MARKS = ("state.json", "dataset_dict.json")
 
 
@@ -99,28 +99,9 @@ class HubDataset(OpenSource):
         return streams.load(self._repo, self.source, self.label, self.facts()["commit"])
 
     def _look_up_commit(self) -> str:
-        import huggingface_hub as hub
-        from huggingface_hub import errors
+        from huggingface_hub import HfApi
 
         repo, revision = self._repo, self.source.revision
-        try:
-            return str(
-                hub.HfApi().dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha
-            )
-        except errors.RevisionNotFoundError as error:
-            message = f"`{repo}` has no revision `{revision}`"
-            help = "give a branch, tag or commit"
-            raise TokbuildError.of(message, help, (*self.key, "revision")) from error
-        except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-            message = f"`{repo}` is no folder, and the Hub has no such data set"
-            raise TokbuildError.of(message, _LOGIN_HELP, (*self.key, "dataset")) from error
-        except errors.HfHubHTTPError as error:
-            status = error.response.status_code
-            message = f"`{repo}` is no folder, and the Hub refused it with status {status}"
-            raise Unreachable.of(message, _LOGIN_HELP, (*self.key, "dataset")) from error
-        except Exception as error:  # each release of the client has its own transport errors
-            message = (
-                f"`{repo}` is no folder, and the Hub cannot be reached ({type(error).__name__})"
-            )
-            help = "check the network and HF_HUB_OFFLINE, or give a local folder"
-            raise Unreachable.of(message, help, (*self.key, "dataset")) from error
+        missing = "is no folder, and the Hub has no such data set"
+        with hub_errors(repo, revision, missing, (*self.key, "dataset"), (*self.key, "revision")):
+            return str(HfApi().dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha)

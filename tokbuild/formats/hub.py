@@ -1,11 +1,12 @@
-"""A model's tokenizer files, fetched from the Hugging Face Hub into its cache."""
+"""The Hugging Face Hub: its names, its failures, and tokenizer files fetched into its cache."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tokbuild import progress
-from tokbuild.diagnostics import TokbuildError, Unreachable
+from tokbuild.diagnostics import Key, TokbuildError, Unreachable
 from tokbuild.formats.folder import CONFIG, TEMPLATE_FOLDER, VOCABULARIES, names_to_read
 
 _COMMIT = re.compile("[0-9a-f]{40}")
@@ -15,6 +16,38 @@ _TIMEOUT_SECONDS = 60
 
 def is_hub_id(name: str) -> bool:
     return re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name, re.ASCII) is not None
+
+
+@contextmanager
+def hub_errors(
+    repo: str, revision: str | None, missing: str, key: Key, revision_key: Key
+) -> Iterator[None]:
+    """Explain a failed request for a model or a data set. `missing` says that there is none."""
+    from huggingface_hub import errors
+
+    absent = TokbuildError.of(
+        f"`{repo}` {missing}", "check the spelling; if it is private, run `hf auth login`", key
+    )
+    try:
+        yield
+    except errors.GatedRepoError as error:
+        help = "accept its licence on the Hub and run `hf auth login`, or give a local folder"
+        raise Unreachable.of(f"`{repo}` is gated", help, key) from error
+    except errors.RevisionNotFoundError as error:
+        message = f"`{repo}` has no revision `{revision}`"
+        raise TokbuildError.of(message, "give a branch, tag or commit", revision_key) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise absent from error
+    except errors.HfHubHTTPError as error:
+        if (status := error.response.status_code) == 404:
+            raise absent from error
+        help = "if it is gated or private, run `hf auth login`; else check the name, or try later"
+        message = f"`{repo}` is no local path, and the Hub refused it with status {status}"
+        raise Unreachable.of(message, help, key) from error
+    except Exception as error:  # each release of the client has its own transport errors
+        message = f"`{repo}` is no local path, and the Hub cannot be reached"
+        help = "check the network and HF_HUB_OFFLINE, or give a local folder"
+        raise Unreachable.of(f"{message} ({type(error).__name__})", help, key) from error
 
 
 def fetch(repo: str, revision: str | None) -> Path:
@@ -51,44 +84,19 @@ def _download(repo: str, revision: str | None) -> Path:
     import huggingface_hub as hub
     from huggingface_hub import errors
 
-    try:
-        with progress.stage(f"Fetching {repo}"):
-            info = hub.model_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS)
-            listed = [file.rfilename for file in info.siblings or []]
-            templates = [n for n in listed if re.fullmatch(rf"{TEMPLATE_FOLDER}/[\w.-]+\.jinja", n)]
-            # Asking for an absent file makes the cache remember that, for builds without network.
-            for name in templates + names_to_read(listed.__contains__):
-                if hub.try_to_load_from_cache(repo, name, revision=info.sha) is None:
-                    with suppress(*(() if name in listed else (errors.EntryNotFoundError,))):
-                        hub.hf_hub_download(repo, name, revision=info.sha)
-    except errors.GatedRepoError as error:
-        help = "accept its licence on the Hub and run `hf auth login`, or give a local folder"
-        raise Unreachable.of(f"`{repo}` is a gated model", help, ("base",)) from error
-    except errors.RevisionNotFoundError as error:
-        message = f"`{repo}` has no revision `{revision}`"
-        raise TokbuildError.of(message, "give a branch, tag or commit", ("base",)) from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise _missing(repo) from error
-    except errors.HfHubHTTPError as error:
-        if (status := error.response.status_code) == 404:
-            raise _missing(repo) from error
-        help = "if it is gated or private, run `hf auth login`; else check the name, or try later"
-        message = f"`{repo}` is no local path, and the Hub refused it with status {status}"
-        raise Unreachable.of(message, help, ("base",)) from error
-    except Exception as error:  # each release of the client has its own transport errors
-        raise Unreachable.of(
-            f"`{repo}` is no local path, and the Hub cannot be reached ({type(error).__name__})",
-            "check the network and HF_HUB_OFFLINE, or give a local folder",
-            ("base",),
-        ) from error
+    missing = "is not a file, a folder or a model on the Hub"
+    with (
+        hub_errors(repo, revision, missing, ("base",), ("base",)),
+        progress.stage(f"Fetching {repo}"),
+    ):
+        info = hub.model_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS)
+        listed = [file.rfilename for file in info.siblings or []]
+        templates = [n for n in listed if re.fullmatch(rf"{TEMPLATE_FOLDER}/[\w.-]+\.jinja", n)]
+        # Asking for an absent file makes the cache remember that, for builds without network.
+        for name in templates + names_to_read(listed.__contains__):
+            if hub.try_to_load_from_cache(repo, name, revision=info.sha) is None:
+                with suppress(*(() if name in listed else (errors.EntryNotFoundError,))):
+                    hub.hf_hub_download(repo, name, revision=info.sha)
     if not (folder := _cached(repo, info.sha, [])):
         raise TokbuildError.of(f"`{repo}` has no tokenizer files", "check the name", ("base",))
     return folder
-
-
-def _missing(repo: str) -> TokbuildError:
-    return TokbuildError.of(
-        f"`{repo}` is not a file, a folder or a model on the Hub",
-        "check the spelling; for a private model, run `hf auth login`",
-        ("base",),
-    )
