@@ -1,5 +1,6 @@
 import base64
 import json
+import shlex
 
 import pytest
 from tokenizers import Tokenizer
@@ -186,3 +187,12 @@ def test_a_link_out_of_the_folder_is_refused(tmp_path):
 def test_what_is_no_tokenizer_is_named(tmp_path, name, content, reason):
     with pytest.raises(TokbuildError, match=reason):
         read_tokenizer(write(tmp_path, **{name: content}))
+
+
+def test_the_suggested_repair_can_be_pasted_into_a_shell(tmp_path):
+    data = json.loads(base_json("wordlevel")) | {"normaliser": None}
+    (path := tmp_path / "my own; new.json").write_text(json.dumps(data))
+    with pytest.raises(TokbuildError) as raised:
+        read_tokenizer(path)
+    command = raised.value.diagnostics[-1].help.split("`")[1]
+    assert shlex.split(command) == ["tokbuild", "verify", str(path), "--repair", "DIR"]

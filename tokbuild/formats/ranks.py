@@ -15,7 +15,10 @@ from tokbuild.schema.spelling import spell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.storage import disk_errors, read_text
 
-_LINE = re.compile(r"((?:[A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]{2})[ \t]+([0-9]{1,9})")
+_DIGIT = "[A-Za-z0-9+/]"  # of base64
+_LINE = re.compile(
+    rf"((?:{_DIGIT}{{4}})*(?:{_DIGIT}{{4}}|{_DIGIT}{{3}}=|{_DIGIT}{{2}}==))[ \t]+([0-9]{{1,9}})"
+)
 _MAX_LINE = 10_000
 
 
@@ -40,10 +43,7 @@ def ranks_draft(path: Path, pattern: str | None, special_tokens: Sequence[str]) 
     vocab: dict[str, int] = {}
     lines: dict[str | int, int] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        found = _LINE.fullmatch(line.strip()) if len(line) < _MAX_LINE else None
-        if found and found[1][-2:-1] == "=" != found[1][-1]:
-            found = None
-        if found:
+        if len(line) < _MAX_LINE and (found := _LINE.fullmatch(line.strip())):
             token = spell_bytes(base64.b64decode(found[1]))
             vocab[token], lines[token] = int(found[2]), number
         elif line.strip():

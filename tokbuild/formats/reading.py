@@ -1,6 +1,7 @@
 """Any tokenizer that exists, read so that it keeps its behaviour."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,9 +94,10 @@ class Source:
 
     def _refuse(self, draft: Draft, faults: list[Diagnostic]) -> None:
         if faults:
+            command = f"tokbuild verify {shlex.quote(self.name)} --repair DIR"
             summary = Diagnostic(
                 f"`{self.name}` has {counted(len(faults), 'fault')}",
-                f"`tokbuild verify {self.name} --repair DIR` lists them, and writes a mended copy",
+                f"`{command}` lists them, and writes a mended copy",
                 ("base",),
             )
             raise TokbuildError(*located(faults[:_MAX_FAULTS], draft.locate), summary)

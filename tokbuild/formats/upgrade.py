@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,6 +18,7 @@ from tokbuild.diagnostics import (
     written_key,
 )
 from tokbuild.formats.json_text import JsonText
+from tokbuild.formats.library_fields import ADDED_FLAGS, AFFIXES, COMPONENTS, LENGTHS, Fields
 from tokbuild.formats.vocabulary import numbered, split_merges
 from tokbuild.schema.models import Merge
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -37,101 +38,6 @@ class Draft:
     slips: list[Diagnostic] = field(default_factory=list)  # what is meant is clear
     guesses: list[Diagnostic] = field(default_factory=list)  # what is meant is not
     unreadable: list[Diagnostic] = field(default_factory=list)  # parts that `file` lacks
-
-
-class Fields(NamedTuple):
-    """The library's defaults, which are not the schema's; `...` where it has none."""
-
-    required: dict[str, Any] = {}  # noqa: RUF012
-    optional: dict[str, Any] = {}  # noqa: RUF012
-
-
-_BYTE_LEVEL = Fields({"add_prefix_space": True, "trim_offsets": True}, {"use_regex": True})
-_METASPACE = Fields({"replacement": "▁"}, {"prepend_scheme": "always", "split": True})
-_REPLACE = Fields({"pattern": ..., "content": ...})
-_AFFIXES = {"continuing_subword_prefix": None, "end_of_word_suffix": None}
-_BPE_FLAGS = {"fuse_unk": False, "byte_fallback": False, "ignore_merges": False}
-_ADDED = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
-
-# In the order in which the library tries the types on an object that names none.
-_COMPONENTS: dict[str, dict[str, Fields]] = {
-    "normalizer": {
-        "BertNormalizer": Fields(
-            {"clean_text": True, "handle_chinese_chars": True, "lowercase": True},
-            {"strip_accents": None},
-        ),
-        "Strip": Fields({"strip_left": True, "strip_right": True}),
-        "Sequence": Fields({"normalizers": ...}),
-        "Precompiled": Fields({"precompiled_charsmap": ...}),
-        "Replace": _REPLACE,
-        "Prepend": Fields({"prepend": "▁"}),
-        **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD", "Nmt", "ByteLevel"), Fields()),
-        **dict.fromkeys(("Lowercase", "StripAccents"), Fields()),
-    },
-    "pre_tokenizer": {
-        "ByteLevel": _BYTE_LEVEL,
-        "Metaspace": _METASPACE,
-        "Split": Fields({"pattern": ..., "behavior": "Isolated", "invert": False}),
-        "Punctuation": Fields({}, {"behavior": "Isolated"}),
-        "Digits": Fields({"individual_digits": False}),
-        "CharDelimiterSplit": Fields({"delimiter": ...}),
-        "FixedLength": Fields({}, {"length": 5}),
-        "Sequence": Fields({"pretokenizers": ...}),
-        **dict.fromkeys(("Whitespace", "WhitespaceSplit"), Fields()),
-        **dict.fromkeys(("BertPreTokenizer", "UnicodeScripts"), Fields()),
-    },
-    "post_processor": {
-        "RobertaProcessing": Fields(
-            {"sep": ..., "cls": ..., "trim_offsets": True, "add_prefix_space": True}
-        ),
-        "BertProcessing": Fields({"sep": ..., "cls": ...}),
-        "ByteLevel": _BYTE_LEVEL,
-        "TemplateProcessing": Fields({"single": ..., "pair": ..., "special_tokens": {}}),
-        "Sequence": Fields({"processors": ...}),
-    },
-    "decoder": {
-        "BPEDecoder": Fields({"suffix": "</w>"}),
-        "ByteLevel": _BYTE_LEVEL,
-        "WordPiece": Fields({"prefix": "##", "cleanup": True}),
-        "Metaspace": _METASPACE,
-        "CTC": Fields({"pad_token": "<pad>", "word_delimiter_token": "|", "cleanup": True}),
-        "Sequence": Fields({"decoders": ...}),
-        "Replace": _REPLACE,
-        "Strip": Fields({"content": " ", "start": 0, "stop": 0}),
-        **dict.fromkeys(("Fuse", "ByteFallback"), Fields()),
-    },
-    "model": {
-        "BPE": Fields(
-            {"vocab": ..., "merges": []},
-            {"dropout": None, "unk_token": None, **_AFFIXES, **_BPE_FLAGS},
-        ),
-        "WordPiece": Fields(
-            {
-                "vocab": ...,
-                "unk_token": "[UNK]",
-                "continuing_subword_prefix": "##",
-                "max_input_chars_per_word": 100,
-            }
-        ),
-        "WordLevel": Fields({"vocab": ..., "unk_token": "<unk>"}),
-        "Unigram": Fields({"vocab": ...}, {"unk_id": None, "byte_fallback": False}),
-    },
-}
-_LENGTHS = {
-    "truncation": Fields(
-        {"max_length": ..., "strategy": "LongestFirst", "stride": 0}, {"direction": "Right"}
-    ),
-    "padding": Fields(
-        {
-            "strategy": "BatchLongest",
-            "direction": "Right",
-            "pad_id": 0,
-            "pad_type_id": 0,
-            "pad_token": "[PAD]",
-        },
-        {"pad_to_multiple_of": None},
-    ),
-}
 
 
 def read_draft(source: JsonText) -> Draft:
@@ -157,11 +63,11 @@ class _Upgrade:
             self.guesses.append(self._finding(f"unknown key `{name}`", change, (name,)))
             value = data.pop(name)
             data |= {meant: value} if meant else {}
-        for kind in [kind for kind in _COMPONENTS if kind in data]:
+        for kind in [kind for kind in COMPONENTS if kind in data]:
             data[kind] = self._component(data[kind], (kind,))
-        for name in _LENGTHS:
+        for name in LENGTHS:
             if isinstance(data.get(name), dict):
-                data[name] = self._filled(data[name], _LENGTHS[name], (name,))
+                data[name] = self._filled(data[name], LENGTHS[name], (name,))
         if isinstance(tokens := data.get("added_tokens"), list):
             data["added_tokens"] = [self._added(token, i) for i, token in enumerate(tokens)]
         merges = self._tables(data["model"])
@@ -176,7 +82,7 @@ class _Upgrade:
         if len(key) > 2 * MAX_NESTING:
             message = f"sequences are nested more than {MAX_NESTING} deep"
             raise TokbuildError(self._finding(message, "flatten them", key))
-        types = _COMPONENTS[str(key[0])]
+        types = COMPONENTS[str(key[0])]
         name = self._type_of(step, types, key)
         if name is None:
             return step
@@ -188,10 +94,10 @@ class _Upgrade:
                 self.slips.append(self._finding(message, 'write `"prepend_scheme": "never"`', key))
                 step["prepend_scheme"] = "never"
         step = self._filled(step, types[name], key)
-        if name == "Sequence" and isinstance(
-            step.get(parts := next(iter(types[name].required))), list
-        ):
-            step[parts] = [self._component(p, (*key, parts, i)) for i, p in enumerate(step[parts])]
+        if name == "Sequence":
+            [parts] = types[name].required
+            if isinstance(listed := step.get(parts), list):
+                step[parts] = [self._component(p, (*key, parts, i)) for i, p in enumerate(listed)]
         return {"type": name, **step}
 
     def _type_of(self, step: dict[str, Any], types: dict[str, Fields], key: Key) -> str | None:
@@ -235,7 +141,7 @@ class _Upgrade:
     def _added(self, token: Any, index: int) -> Any:
         if not isinstance(token, dict):
             return token
-        flags = {**_ADDED, "normalized": not token.get("special")}
+        flags = {**ADDED_FLAGS, "normalized": not token.get("special")}
         return self._filled(
             token, Fields({"id": ..., "content": ..., **flags}), ("added_tokens", index)
         )
@@ -247,15 +153,14 @@ class _Upgrade:
             self.guesses += faults
         if model.get("type") != "BPE" or not isinstance(merges := model["merges"], list):
             return []
-        for name in ("dropout", *_AFFIXES):
+        for name in ("dropout", *AFFIXES):
             model[name] = None if model[name] in ("", 0) else model[name]
         if len(forms := set(map(type, merges))) > 1 and {str, list} <= forms:
             odd = next(i for i, merge in enumerate(merges) if type(merge) is not type(merges[0]))
-            message, change = (
-                "merges are written both as strings and as pairs",
-                "write all as pairs",
+            message = "merges are written both as strings and as pairs"
+            self.slips.append(
+                self._finding(message, "write all as pairs", ("model", "merges", odd))
             )
-            self.slips.append(self._finding(message, change, ("model", "merges", odd)))
         split = split_merges(merges, vocab if isinstance(vocab, dict) else {})
         model["merges"], self.merge_places = [], split.places
         for found, kept in ((split.slips, self.slips), (split.guesses, self.guesses)):
@@ -274,10 +179,8 @@ class _Upgrade:
             if error["type"] == "missing":
                 reason = f"`{error['loc'][-1]}` is missing"
             elif error["type"].startswith("union_tag"):
-                reason, help = (
-                    "its `type` is missing or unknown",
-                    choose_from("", _COMPONENTS[str(key[0])]),
-                )
+                reason = "its `type` is missing or unknown"
+                help = choose_from("", COMPONENTS[str(key[0])])
             message = f"`{_dotted(key)}` cannot be read: {reason}"
             found.setdefault(key, Diagnostic(message, help, key, self._locate(key)))
         broken = {key[0] for key in found}

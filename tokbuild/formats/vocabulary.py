@@ -67,11 +67,7 @@ def scan_vocab(path: Path) -> Vocabulary:
     source = _open(path)
     if isinstance(source, list):
         return _listed(path, *_token_lines(path, source))
-    if (
-        isinstance(source.data, dict)
-        and "model" in source.data
-        and isinstance(source.data["model"], dict)
-    ):
+    if isinstance(source.data, dict) and isinstance(source.data.get("model"), dict):
         message = f"`{path.name}` is a whole tokenizer, not a vocabulary"
         raise TokbuildError.of(message, "give it as `base`", location=Location(str(path)))
     if isinstance(source.data, dict) and source.data:
