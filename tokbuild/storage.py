@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -91,6 +91,14 @@ def write_file(path: Path, content: str | bytes) -> None:
         finally:
             with suppress(OSError):
                 aside.unlink()
+
+
+def spare_inputs(output: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse an output that is, under any name, a file or folder that is being read."""
+    if os.path.exists(output) and any(
+        os.path.exists(path) and output.samefile(path) for path in inputs
+    ):
+        raise TokbuildError.of(f"`{output}` is also an input", "give the output another name")
 
 
 @contextmanager

@@ -92,3 +92,12 @@ def test_a_refusal_gives_the_reason_and_writes_nothing(export, tmp_path, tokeniz
 def test_a_partial_export_says_what_it_left_out(export, format):
     result = export(byte_bpe(normalizer=normalizers.Lowercase()), format, "--partial", "--json")
     assert json.loads(result.stdout)["left_to_the_reader"] == ["the normalizer Lowercase"]
+
+
+@pytest.mark.parametrize("name", [".", "tokenizer.json"])
+def test_the_tokenizer_itself_is_not_overwritten(cli, tmp_path, name):
+    source = saved(byte_bpe(), tmp_path / "tokenizer.json")
+    before = source.read_bytes()
+    result = cli("export", tmp_path / name, "--format", "tiktoken", "--out", source)
+    assert (result.exit_code, source.read_bytes()) == (1, before)
+    assert "also an input" in result.stderr

@@ -142,3 +142,11 @@ def test_the_page_in_a_browser(page, tmp_path):
     first_bars, first_token = (0x00, 0x72, 0xB2), (0xCF, 0xE4, 0xFF)
     assert (pixels == first_bars).all(axis=1).sum() > 5000
     assert (pixels == first_token).all(axis=1).sum() > 500
+
+
+def test_the_page_does_not_overwrite_the_corpus(cli, tmp_path):
+    (corpus := tmp_path / "text.html").write_text("some text")
+    words = saved(byte_bpe(), tmp_path / "a.json"), "--corpus", corpus, "--html", corpus
+    result = cli("compare", *words)
+    assert (result.exit_code, corpus.read_text()) == (1, "some text")
+    assert "also an input" in result.stderr

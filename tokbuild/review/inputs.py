@@ -42,6 +42,13 @@ def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: Tokeni
     return Sample("the built-in test sentences (`--corpus` takes yours)", [*awkward_texts(file)])
 
 
+def files_named(tokenizers: Iterable[str], corpora: Iterable[Path | None]) -> list[Path]:
+    """The local files that a command's arguments name, once they have been opened."""
+    paths = [Path(os.path.expanduser(name)) for name in tokenizers]
+    tables = (files_of(path) for path in paths if os.path.exists(path) and not names_recipe(path))
+    return [*paths, *(path for files in tables for path in files.values()), *filter(None, corpora)]
+
+
 def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
     """Each name as it may be published: absolute paths are cut to their distinguishing ends."""
     parts = {str(name): Path(name).parts for name in names}

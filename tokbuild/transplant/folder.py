@@ -1,12 +1,13 @@
 """From a saved model and a tokenizer to a checked folder that holds both."""
 
 import inspect
+import os
 from pathlib import Path
 
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.wrapper import Definition
-from tokbuild.storage import whole_folder
+from tokbuild.storage import spare_inputs, whole_folder
 from tokbuild.transplant.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from tokbuild.transplant.definitions import definition_of
 from tokbuild.transplant.memory import release_freed
@@ -30,9 +31,8 @@ def adapt_folder(
     old_tokenizer: str | None = None,
 ) -> Report:
     """Write the moved model and its tokenizer to `out`, whole or not at all."""
-    for name in (model, tokenizer, old_tokenizer):
-        if name and Path(name).expanduser().resolve() == out.resolve():
-            raise TokbuildError.of(f"`{out}` is also an input", "choose another output folder")
+    names = filter(None, (model, tokenizer, old_tokenizer))
+    spare_inputs(out, map(os.path.expanduser, names))
     files = ModelFiles(model)
     documents = read_documents(corpus) if corpus else None
     written: list[tuple[Report, Probe]] = []

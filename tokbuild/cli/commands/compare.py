@@ -31,14 +31,17 @@ def compare(
     from tokbuild.extras import require_extra
     from tokbuild.opening import open_tokenizer
     from tokbuild.review.compare import compare_tokenizers
-    from tokbuild.review.inputs import labels_for
+    from tokbuild.review.inputs import files_named, labels_for
     from tokbuild.review.page import write_page
+    from tokbuild.storage import spare_inputs
 
     limit = sample_size(max_bytes)
     if html:
         require_extra("plots", "the page")
     corpora = {label: sample_file(Path(name), limit) for name, label in labels_for(corpus).items()}
     files = {label: open_tokenizer(name).file for name, label in labels_for(tokenizers).items()}
+    if html:
+        spare_inputs(html, files_named(tokenizers, corpus))
     comparisons = compare_tokenizers(files, corpora, curves=bool(html or as_json))
     if html:
         write_page(comparisons, html)

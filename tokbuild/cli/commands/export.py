@@ -29,12 +29,15 @@ def export(
     from tokbuild.formats.export_tiktoken import to_tiktoken
     from tokbuild.formats.export_vocab_merges import to_vocab_merges
     from tokbuild.opening import open_tokenizer
-    from tokbuild.review.inputs import choose_sample
+    from tokbuild.review.inputs import choose_sample, files_named
+    from tokbuild.storage import spare_inputs
     from tokbuild.verify.checks import awkward_texts
 
     convert = to_tiktoken if format == "tiktoken" else to_vocab_merges
     file = open_tokenizer(tokenizer).file
     conversion = convert(file, out)
+    for path in conversion.files:
+        spare_inputs(path, files_named([tokenizer], [corpus]))
     sample = map(text_of, choose_sample(corpus, [tokenizer], file).documents)
     exported = write_checked(conversion, [*sample, *awkward_texts(file)], partial)
     if as_json:
