@@ -91,6 +91,18 @@ def collecting(found: list[Diagnostic], under: Key = ()) -> Iterator[None]:
         found += [replace(fault, key=under + fault.key) for fault in error.diagnostics]
 
 
+@contextmanager
+def outside_recipe(section: str) -> Iterator[None]:
+    """Drop a failure's keys under `section`, where an argument has taken that section's place."""
+    try:
+        yield
+    except TokbuildError as error:
+        for index, fault in enumerate(error.diagnostics):
+            if fault.key[:1] == (section,):
+                error.diagnostics[index] = replace(fault, key=())
+        raise
+
+
 def refuse(faults: Iterable[Diagnostic]) -> None:
     """Raise if any of the findings is an error."""
     if errors := [fault for fault in faults if fault.severity == "error"]:

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from tokbuild.diagnostics import outside_recipe
 from tokbuild.formats.reading import read_tokenizer
 from tokbuild.schema.wrapper import Definition
 
@@ -15,7 +16,8 @@ def names_recipe(name: str | Path) -> bool:
 def open_tokenizer(name: str | Path) -> Definition:
     """A recipe is read from its bundle in `build` if that is up to date, and else trained."""
     if not names_recipe(name):
-        return read_tokenizer(name).definition
+        with outside_recipe("base"):
+            return read_tokenizer(name).definition
     from tokbuild.builder import make
     from tokbuild.bundle.lock import Lock
     from tokbuild.bundle.result import current_record

@@ -165,3 +165,13 @@ def test_a_word_with_regex_marks_in_it_is_additive_too():
     old = file_of(char_bpe(pre_tokenizer=pre_tokenizers.Metaspace(split=False)))
     new, _ = extend_tokenizer(old, None, Extend(words=["a|b", "c\\", "(d)", "C++"]))
     assert diff_tokenizers(Definition(old), Definition(new), NO_SAMPLE).verdict == "additive"
+
+
+@pytest.mark.parametrize(
+    "words", [["diff", "no.json", "no.json", "--format", "json"], ["verify", "no.json", "--json"]]
+)
+def test_a_missing_tokenizer_is_reported_as_json_and_blames_no_recipe_key(cli, words):
+    result = cli(*words)
+    [fault] = json.loads(result.stdout)["diagnostics"]
+    assert (result.exit_code, fault["message"]) == (1, "`no.json` does not exist")
+    assert not fault["key"]

@@ -69,7 +69,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
         except (TokbuildError, MemoryError, OSError) as error:
             faults = _faults_of(error)
             print_diagnostics(faults)
-            if arguments.get("as_json"):
+            if arguments.get("as_json") or arguments.get("format") == "json":
                 print_json({"ok": False, "diagnostics": faults})
             raise typer.Exit(1) from None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tokbuild.bundle.writing import write_bundle
 from tokbuild.collector import rare_collections
-from tokbuild.diagnostics import TokbuildError, collecting
+from tokbuild.diagnostics import TokbuildError, collecting, outside_recipe
 from tokbuild.formats.reading import Source, find_tokenizer
 from tokbuild.opening import names_recipe, open_tokenizer
 from tokbuild.recipe.decoding import losses
@@ -23,10 +23,11 @@ def verify_tokenizer(name: str, documents: Sequence[str], repair_to: Path | None
     if names_recipe(name):
         verdict = judge(open_tokenizer(name), documents)
     else:
-        source = find_tokenizer(name)
-        if repair_to:
-            _check_apart(source, repair_to)
-        verdict = judge_files(source, documents, repair_to is not None)
+        with outside_recipe("base"):
+            source = find_tokenizer(name)
+            if repair_to:
+                _check_apart(source, repair_to)
+            verdict = judge_files(source, documents, repair_to is not None)
         verdict.diagnostics += damage(source.folder) if source.folder else []
     mended, verdict.mended = verdict.mended, None
     if repair_to and mended:

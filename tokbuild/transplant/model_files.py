@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.diagnostics import TokbuildError, library_errors, outside_recipe
 from tokbuild.formats.folder import MODEL_CONFIG, VOCABULARIES
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.reading import find_tokenizer, read_tokenizer
@@ -19,11 +19,8 @@ class ModelFiles:
         if path.is_file():
             raise TokbuildError.of(f"`{model}` is a file", "name the model's folder, or its Hub id")
         if not path.is_dir():
-            try:
+            with outside_recipe("base"):
                 found = find_tokenizer(model)
-            except TokbuildError as error:  # its recipe keys mean nothing here
-                fault = error.diagnostics[0]
-                raise TokbuildError.of(fault.message, fault.help) from error
             path, self.revision = found.folder or path, found.revision
         self.folder = path
         if not (path / MODEL_CONFIG).is_file():
