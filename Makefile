@@ -12,7 +12,7 @@ all: .venv/.product
 test: .venv/.torch
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy $$(test -e .venv/.torch || echo --ignore-missing-imports --allow-subclassing-any)
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist loadfile
 
