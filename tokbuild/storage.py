@@ -95,10 +95,11 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def spare_inputs(output: Path, inputs: Iterable[str | Path]) -> None:
     """Refuse an output that is, under any name, a file or folder that is being read."""
-    if os.path.exists(output) and any(
-        os.path.exists(path) and output.samefile(path) for path in inputs
-    ):
-        raise TokbuildError.of(f"`{output}` is also an input", "give the output another name")
+    for path in inputs:
+        both_exist = os.path.exists(path) and os.path.exists(output)
+        is_linked = both_exist and output.samefile(path)
+        if is_linked or os.path.realpath(path) == os.path.realpath(output):
+            raise TokbuildError.of(f"`{output}` is also an input", "give the output another name")
 
 
 @contextmanager

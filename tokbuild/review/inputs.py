@@ -44,8 +44,8 @@ def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: Tokeni
 
 def files_named(tokenizers: Iterable[str], corpora: Iterable[Path | None]) -> list[Path]:
     """The local files that a command's arguments name, once they have been opened."""
-    paths = [Path(os.path.expanduser(name)) for name in tokenizers]
-    tables = (files_of(path) for path in paths if os.path.exists(path) and not names_recipe(path))
+    paths = list(map(Path, filter(os.path.exists, map(os.path.expanduser, tokenizers))))
+    tables = (files_of(path) for path in paths if not names_recipe(path))
     return [*paths, *(path for files in tables for path in files.values()), *filter(None, corpora)]
 
 
