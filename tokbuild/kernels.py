@@ -87,8 +87,11 @@ class _LazyCache:
     @functools.cached_property
     def _disk(self) -> Any:
         disk = caching.FunctionCache(self._function)
-        name = disk._impl.filename_base + (".checked" if numba.config.BOUNDSCHECK else "")
         stamp = _source_digest(self._function.__module__)
+        # Numba writes its index before the code, so under one name a new index could find old code.
+        name = f"{disk._impl.filename_base}.{stamp[:12]}" + ".checked" * bool(
+            numba.config.BOUNDSCHECK
+        )
         disk._cache_file = caching.IndexDataCacheFile(disk.cache_path, name, stamp)
         return disk
 
