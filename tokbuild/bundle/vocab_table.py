@@ -9,7 +9,7 @@ from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 # What makes a spreadsheet run a cell as a formula, or read on past its end.
-_ACTIVE_START = re.compile(r"""^( *)(?=[-=+@"'])""")
+_ACTIVE_START = re.compile(r"""^ *(?=[-=+@"'])""")
 
 
 def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
@@ -18,9 +18,9 @@ def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
     readable = {token: spelling.readable(token) for token in ids}
     origins = dict.fromkeys(BYTE_TOKENS if spelling.byte_fallback else (), "byte")
     if isinstance(model, BPE):
-        for left, right in reversed(model.merges):
-            parts = f"{quoted(readable[left])} + {quoted(readable[right])}"
-            origins[model.product(left, right)] = f"merge {parts}"
+        first = {model.product(*merge): merge for merge in reversed(model.merges)}
+        shown = {token: quoted(readable[token]) for token in set().union(*first.values())}
+        origins |= {token: f"merge {shown[a]} + {shown[b]}" for token, (a, b) in first.items()}
     elif isinstance(model, Unigram):
         origins = {piece: f"piece, score {score:g}" for piece, score in model.vocab} | origins
     origins |= {t.content: "special" if t.special else "added" for t in file.added_tokens}
@@ -35,6 +35,8 @@ def vocab_table(file: TokenizerFile) -> str:
     r"""Backslash escapes keep a token in its cell and inert: `\t`, `\\`, and `\=` at the start."""
     lines = ["id\ttoken\torigin"]
     for id_, token, origin in vocab_rows(file):
-        cell = _ACTIVE_START.sub(r"\1\\", printable(token.replace("\\", "\\\\")))
+        cell = _ACTIVE_START.sub(
+            lambda spaces: f"{spaces[0]}\\", printable(token.replace("\\", "\\\\"))
+        )
         lines.append(f"{id_}\t{cell}\t{origin}")
     return "\n".join(lines) + "\n"
