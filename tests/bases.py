@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
-from tokbuild.count.words import WordCounts
+from tests.words import word_counts
 from tokbuild.formats.json_text import JsonText
 from tokbuild.formats.upgrade import read_draft
 from tokbuild.schema.component import Trait
@@ -99,7 +99,7 @@ def base_file(kind):
 
 def counted(file, texts):
     words = Counter(word for text in texts for word in file.words(text))
-    return WordCounts.from_dict(words, file.has(Trait.RESPELLS_BYTES))
+    return word_counts(words, file.has(Trait.RESPELLS_BYTES))
 
 
 def ids(tokenizer, texts):

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.words import word_counts
 from tokbuild.count.pieces import Pieces
 from tokbuild.count.table import Table
-from tokbuild.count.words import WordCounts, total
+from tokbuild.count.words import total
 from tokbuild.diagnostics import TokbuildError
 
 # Keys that differ only in their length, in NULs, or at the edge of what fits in a slot.
@@ -40,7 +41,7 @@ def test_keys_keep_their_numbers_while_the_table_grows():
 
 
 def test_fractional_weights_become_a_scale():
-    first, second = WordCounts.from_dict({"a": 3, "b": 1}), WordCounts.from_dict({"a": 1})
+    first, second = word_counts({"a": 3, "b": 1}), word_counts({"a": 1})
     halves = total([first, second], [0.5, 1])
     assert (halves.to_dict(), halves.scale) == ({"a": 5, "b": 1}, 2)
     again = total([halves, second], [1, 0.1])
@@ -51,12 +52,12 @@ def test_fractional_weights_become_a_scale():
     ("weight", "count", "scale"), [(3, 6, 1), (1 / 3, 2, 3), (1e-9, 2, 10**9), (0.001, 2, 1000)]
 )
 def test_one_table_takes_any_weight(weight, count, scale):
-    result = total([WordCounts.from_dict({"a": 2})], [weight])
+    result = total([word_counts({"a": 2})], [weight])
     assert (result.to_dict(), result.scale) == ({"a": count}, scale)
 
 
 @pytest.mark.parametrize("weights", [[2**30, 1], [1e300, 1], [1, 1e-300]])
 def test_a_sum_that_would_overflow_is_refused(weights):
-    words = WordCounts.from_dict({"abcd": 2**31})
+    words = word_counts({"abcd": 2**31})
     with pytest.raises(TokbuildError, match="64 bits"):
         total([words, words], weights)

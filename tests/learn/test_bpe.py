@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from tokbuild.count.words import WordCounts
+from tests.words import word_counts
 from tokbuild.learn.train import learn_model
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import BPE
@@ -30,7 +30,7 @@ def assert_equals_the_library(words, size, byte_level=False, min_frequency=0, lo
     trainer = Trainer(
         vocab_size=size, allow_smaller=True, min_frequency=min_frequency, max_token_length=longest
     )
-    model = learn_model(WordCounts.from_dict(Counter(words), byte_level), BPE(), trainer, [])
+    model = learn_model(word_counts(Counter(words), byte_level), BPE(), trainer, [])
     assert model.merges == [tuple(pair) for pair in expected["merges"]]
     assert model.vocab == expected["vocab"]
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.bases import KINDS, base_file, base_json, counted, ids, lines, token_count
+from tests.words import word_counts
 from tokbuild import TokbuildError
-from tokbuild.count.words import WordCounts
 from tokbuild.learn.extend import extend_tokenizer
 from tokbuild.learn.segmenting import segment, unreachable
 from tokbuild.recipe.training import Extend
@@ -43,7 +43,7 @@ def any_bpe(draw):
 
 @given(any_bpe(), st.lists(st.text("aabéx", min_size=1, max_size=30), unique=True))
 def test_words_are_cut_as_the_library_cuts_them(model, words):
-    cut = segment(model, WordCounts.from_dict(dict.fromkeys(words, 1)))
+    cut = segment(model, word_counts(dict.fromkeys(words, 1)))
     ours = [cut.symbols[a:b].clip(0).tolist() for a, b in pairwise(cut.offsets)]
     assert ours == ids(TokenizerFile(model=model).runtime(), words)
 

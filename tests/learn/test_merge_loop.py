@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tokbuild.count.words import WordCounts
+from tests.words import word_counts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn import census, layout
 from tokbuild.learn.layout import Sequences, lay_out
@@ -71,7 +71,7 @@ def test_the_layout_of_a_merged_word():
 
 @given(st.dictionaries(st.text(min_size=1), st.just(1)))
 def test_words_become_their_code_points(counts):
-    symbols, offsets, _ = Sequences.of(WordCounts.from_dict(counts))
+    symbols, offsets, _ = Sequences.of(word_counts(counts))
     assert ["".join(map(chr, symbols[i:j])) for i, j in pairwise(offsets)] == list(counts)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, trainers
 
-from tokbuild.count.words import WordCounts
+from tests.words import word_counts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn.train import learn_model
 from tokbuild.recipe.training import Trainer
@@ -25,7 +25,7 @@ corpora = st.dictionaries(st.text("aabcé", min_size=1, max_size=20), st.integer
 def learn(model, counts, size=None, set_aside=(), byte_level=False, scale=1, pipeline=None, **more):
     """Without a size, learn all that there is."""
     trainer = Trainer(vocab_size=size or 2000, allow_smaller=not size, **more)
-    words = WordCounts.from_dict(counts, byte_level)._replace(scale=scale)
+    words = word_counts(counts, byte_level)._replace(scale=scale)
     return learn_model(words, model, trainer, set_aside, pipeline=pipeline)
 
 
@@ -184,7 +184,7 @@ def test_wordlevel_is_the_librarys(counts, size, min_frequency):
     trainer = trainers.WordLevelTrainer(show_progress=False, **options)
     oracle.train_from_iterator(Counter(counts).elements(), trainer)
     trainer = Trainer(allow_smaller=True, **options)
-    learned = learn_model(WordCounts.from_dict(counts), WordLevel(), trainer, [])
+    learned = learn_model(word_counts(counts), WordLevel(), trainer, [])
     assert learned.vocab == oracle.get_vocab()
 
 

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, trainers
 
-from tokbuild.count.words import WordCounts
+from tests.words import word_counts
 from tokbuild.learn import lattice, unigram
 from tokbuild.learn.layout import Sequences, lay_out
 from tokbuild.learn.seeds import common_substrings
@@ -23,7 +23,7 @@ corpora = st.dictionaries(st.text("abc", min_size=1, max_size=12), st.integers(1
 
 
 def substrings(counts, max_length, floor):
-    layout = lay_out(Sequences.of(WordCounts.from_dict(counts)))
+    layout = lay_out(Sequences.of(word_counts(counts)))
     found = common_substrings(layout, max_length, floor)
     spans = found.pieces[["place", "length"]].tolist()
     texts = ["".join(chr(cell - 1) for cell in layout.cells[at : at + n]) for at, n in spans]
@@ -38,7 +38,7 @@ def invented_words(count):
 
 
 def learn(words, size, threads=1):
-    counts = WordCounts.from_dict(Counter(words))
+    counts = word_counts(Counter(words))
     return learn_model(counts, Unigram(), Trainer(vocab_size=size), [], threads=threads)
 
 

@@ -1,7 +1,7 @@
 """Word counts: what counting makes, and all that learning needs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.schema.spelling import spell_bytes, unspell_bytes
+from tokbuild.schema.spelling import spell_bytes
 
 MAX_WEIGHTED_BYTES = 2**62  # no sum over the words' symbols or pairs can then overflow
 _FINEST_WEIGHT = 10**6
@@ -24,19 +24,8 @@ class WordCounts(NamedTuple):
     byte_level: bool  # each byte is a symbol, which the vocabulary spells with a stand-in
     scale: int = 1  # what one occurrence at weight 1 counts; above 1 for fractional weights
 
-    @classmethod
-    def from_dict(cls, counts: Mapping[str, int], byte_level: bool = False) -> "WordCounts":
-        """From words as the library's pre-tokenizer spells them."""
-        words = [unspell_bytes(word) if byte_level else word.encode() for word in counts]
-        return cls(
-            np.frombuffer(bytearray().join(words), np.uint8),
-            np.cumsum([0, *map(len, words)], dtype=np.int64),
-            np.array(list(counts.values()), np.int64),
-            byte_level,
-        )
-
     def to_dict(self) -> dict[str, int]:
-        """The reverse of `from_dict`."""
+        """The words as the library's pre-tokenizer spells them."""
         data, ends = self.data.tobytes(), self.offsets.tolist()
         spell = spell_bytes if self.byte_level else bytes.decode
         counts = enumerate(self.counts.tolist())
