@@ -9,11 +9,12 @@ from tokenizers import Tokenizer
 
 from tokbuild.bundle.lock import Lock
 from tokbuild.collector import rare_collections
+from tokbuild.corpus.document import WordSplitter
 from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.learn.from_plan import learn_tokenizer
 from tokbuild.recipe.checking import read_recipe
-from tokbuild.recipe.job import Job, Splitter
+from tokbuild.recipe.job import Job
 from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
 from tokbuild.schema.wrapper import Definition
@@ -28,7 +29,7 @@ def train(
     recipe: Recipe | str | Path,
     *,
     corpus: Iterable[Any] | None = None,
-    word_splitter: Splitter | None = None,
+    word_splitter: WordSplitter | None = None,
     threads: int | None = None,
     cluster: str | None = None,
 ) -> Tokenizer:
@@ -45,7 +46,7 @@ def build(
     out: str | Path = "build",
     *,
     corpus: Iterable[Any] | None = None,
-    word_splitter: Splitter | None = None,
+    word_splitter: WordSplitter | None = None,
     locked: bool = False,
     update: bool = False,
     force: bool = False,

@@ -1,6 +1,6 @@
 """From a recipe's sources to one table of weighted word counts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tokbuild import progress, store
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.digests import check_unchanged
+from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.iterables import IterableSource
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.parts import Part
@@ -28,7 +29,6 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 if TYPE_CHECKING:
     from tokbuild.count.cluster import Cluster
 
-WordSplitter = Callable[[str], Sequence[str]]
 
 CHECKPOINT_SECONDS = 60.0  # an interrupted count loses about this much work
 

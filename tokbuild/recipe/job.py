@@ -1,10 +1,11 @@
 """A recipe with all that it names found. It can tell what its inputs are before resolving them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
@@ -13,8 +14,6 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve
 from tokbuild.recipe.steps import flatten
 from tokbuild.storage import file_digest, project_file
-
-Splitter = Callable[[str], Sequence[str]]
 
 
 class Job:
@@ -25,7 +24,7 @@ class Job:
         recipe: Recipe,
         pins: Mapping[str, str] = {},
         texts: Iterable[Any] | None = None,
-        splitter: Splitter | None = None,
+        splitter: WordSplitter | None = None,
     ) -> None:
         self.recipe, self._pins, self.splitter = recipe, pins, splitter
         self.corpus: list[OpenSource] = []
