@@ -35,9 +35,9 @@ PEER = PEER_START + "train(read()).save(out)"
 # library Tokenizer of the result are left out: for the peer, by subtracting a run on one line.
 OURS_TRAINING = """
 import sys, time, tokbuild.count.sources, tokbuild.count.counter, tokbuild.learn.extend
-from tokbuild import builder, collector
+from tokbuild import api, builder, collector
 with collector.rare_collections():
-    job = builder.Job(builder.read_recipe(sys.argv[1]))
+    job = api.Job(api.read_recipe(sys.argv[1]))
     job.plan
     start = time.perf_counter()
     builder.make(job)

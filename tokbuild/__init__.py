@@ -8,7 +8,7 @@ from tokbuild.diagnostics import TokbuildError
 from tokbuild.version import __version__
 
 if TYPE_CHECKING:
-    from tokbuild.builder import build, train
+    from tokbuild.api import build, train
     from tokbuild.opening import load
     from tokbuild.recipe.model import Recipe
     from tokbuild.splitting.encode import encode_words
@@ -29,10 +29,10 @@ __all__ = [
 _HOMES = {
     "Recipe": "recipe.model",
     "adapt": "transplant.moving",
-    "build": "builder",
+    "build": "api",
     "encode_words": "splitting.encode",
     "load": "opening",
-    "train": "builder",
+    "train": "api",
 }
 
 

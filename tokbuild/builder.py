@@ -1,22 +1,16 @@
 """The stages of a build, in order. Each imports its heavy libraries only when it runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from tokenizers import Tokenizer
+from typing import TYPE_CHECKING
 
 from tokbuild.bundle.lock import Lock
-from tokbuild.collector import rare_collections
-from tokbuild.corpus.document import WordSplitter
 from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.learn.from_plan import learn_tokenizer
-from tokbuild.recipe.checking import read_recipe
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.job_rules import needs_counts
-from tokbuild.recipe.model import Recipe
 from tokbuild.schema.wrapper import Definition
 
 if TYPE_CHECKING:
@@ -24,53 +18,21 @@ if TYPE_CHECKING:
     from tokbuild.count.sources import Share
 
 
-@rare_collections()
-def train(
-    recipe: Recipe | str | Path,
-    *,
-    corpus: Iterable[Any] | None = None,
-    word_splitter: WordSplitter | None = None,
-    threads: int | None = None,
-    cluster: str | None = None,
-) -> Tokenizer:
-    """Make a recipe's tokenizer in memory, without the load test. Writes no bundle and no lock."""
-    recipe = read_recipe(recipe)
-    with recipe.locating():
-        pins = Lock(recipe, is_repeatable=corpus is None and word_splitter is None).pins
-        return make(Job(recipe, pins, corpus, word_splitter), threads, cluster)[0].file.runtime()
-
-
-@rare_collections()
-def build(
-    recipe: Recipe | str | Path,
-    out: str | Path = "build",
-    *,
-    corpus: Iterable[Any] | None = None,
-    word_splitter: WordSplitter | None = None,
-    locked: bool = False,
-    update: bool = False,
-    force: bool = False,
-    threads: int | None = None,
-    cluster: str | None = None,
+def build_job(
+    job: Job, target: Path, lock: Lock, force: bool, threads: int | None, cluster: str | None
 ) -> "BuildResult":
-    """Check, count, learn, write `out/<name>`, test it, and lock the recipe."""
     from tokbuild.bundle.result import BuildResult, current_record, publish
 
-    recipe = read_recipe(recipe)
-    target, is_repeatable = Path(out) / recipe.name, corpus is None and word_splitter is None
-    with recipe.locating():
-        lock = Lock(recipe, locked, update, is_repeatable)
-        job = Job(recipe, lock.pins, corpus, word_splitter)
-        lock.check_sources(job)
-        record = current = is_repeatable and not force and current_record(target, job)
-        if record:
-            lock.check(record.lock)
-        else:
-            job.probe_evaluation()
-            definition, shares, notes = make(job, threads, cluster)
-            record = publish(target, job, definition, shares, notes, lock)
-        lock.save(record.lock)
-    notes = [recipe.locate(note) for note in record.report.notes]
+    lock.check_sources(job)
+    record = current = lock.is_repeatable and not force and current_record(target, job)
+    if record:
+        lock.check(record.lock)
+    else:
+        job.probe_evaluation()
+        definition, shares, notes = make(job, threads, cluster)
+        record = publish(target, job, definition, shares, notes, lock)
+    lock.save(record.lock)
+    notes = [job.recipe.locate(note) for note in record.report.notes]
     return BuildResult(target, replace(record.report, notes=notes), up_to_date=bool(current))
 
 

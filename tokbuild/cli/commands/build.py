@@ -41,7 +41,7 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Check, train, write, test and lock each recipe."""
-    from tokbuild import builder
+    from tokbuild import api
     from tokbuild.recipe.checking import read_recipe
 
     outcomes: list[dict[str, Any]] = []
@@ -52,7 +52,7 @@ def build(
             if (first := claimed.setdefault(recipe.name, path)) != path:
                 message = f"`{path}` and `{first}` would both be built into `{out / recipe.name}`"
                 raise TokbuildError.of(message, "give one of them another `name`")
-            result = builder.build(
+            result = api.build(
                 recipe,
                 out,
                 locked=locked,
