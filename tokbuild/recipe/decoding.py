@@ -8,6 +8,7 @@ from tokbuild.schema.normalizers import Prepend, Replace
 from tokbuild.schema.pre_tokenizers import ByteLevel, Metaspace
 from tokbuild.schema.spelling import Spelling, spell_bytes, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.splitting.lexicon_classes import escape
 
 
 def drops_spaces(file: TokenizerFile) -> bool:
@@ -38,7 +39,7 @@ def guarding(file: TokenizerFile, tokens: list[AddedToken]) -> Component | None:
         return file.decoder
     texts = (decoded_form(file, token) for token in tokens)
     guards: list[Component] = [
-        _replacing(rf"\A{_literal(text)}\z", spell_bytes(text.encode()))
+        _replacing(rf"\A{escape(text)}\z", spell_bytes(text.encode()))
         for text in texts
         if unspell_bytes(text) != text.encode()
     ]
@@ -128,9 +129,9 @@ def _restoring_spaces(file: TokenizerFile, spelling: Spelling) -> list[Component
 def _removing_affixes(spelling: Spelling, word_end: str = "") -> list[Component]:
     parts: list[Component] = []
     if spelling.prefix:
-        parts.append(_replacing(rf"\A{_literal(spelling.prefix)}(?=[\s\S])", ""))
+        parts.append(_replacing(rf"\A{escape(spelling.prefix)}(?=[\s\S])", ""))
     if spelling.suffix:
-        parts.append(_replacing(rf"(?<=[\s\S]){_literal(spelling.suffix)}\z", word_end))
+        parts.append(_replacing(rf"(?<=[\s\S]){escape(spelling.suffix)}\z", word_end))
     return parts
 
 
@@ -156,7 +157,3 @@ def _unspelling(file: TokenizerFile, spelling: Spelling) -> list[Component]:
 
 def _replacing(regex: str, content: str) -> Replace:
     return Replace(pattern=RegexPattern(Regex=regex), content=content)
-
-
-def _literal(text: str) -> str:
-    return "".join("\\" + char if char in r"\^$.|?*+()[]{}" else char for char in text)
