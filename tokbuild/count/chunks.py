@@ -9,17 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.corpus.block import Block
-from tokbuild.count.text import (
-    WINDOW,
-    Bytes,
-    Numbers,
-    between,
-    decode,
-    first_bits,
-    lowest_bit,
-    step_back,
-)
+from tokbuild.count.text import Bytes, Numbers, decode, first_bits, step_back
 from tokbuild.kernels import signed, tight_kernel, unsigned
+from tokbuild.kernels.intrinsics import WINDOW, between, lowest_bit
 
 CHUNKS_AT_ONCE = 1 << 17
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from tokbuild.count.pieces import Pieces, Spans
 from tokbuild.count.segments import GAP, MATCH
-from tokbuild.count.text import Bytes, Numbers, decode, pick, step_back
+from tokbuild.count.text import Bytes, Numbers, decode, step_back
 from tokbuild.diagnostics import Key, TokbuildError, library_errors
 from tokbuild.kernels import helper, signed, tight_kernel, unsigned
+from tokbuild.kernels.intrinsics import pick
 from tokbuild.splitting.automaton import (
     AT_EDGE,
     BEGINS,

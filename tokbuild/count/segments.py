@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tokbuild.count.pieces import Pieces, Spans
-from tokbuild.count.text import Numbers, pick
+from tokbuild.count.text import Numbers
 from tokbuild.kernels import tight_kernel, unsigned
+from tokbuild.kernels.intrinsics import pick
 
 GAP, MATCH, _NOTHING = 0, 1, 2
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.corpus.block import PADDING
-from tokbuild.count.text import Bytes, Numbers, copy, first_bits, load, pick, room_for, store
-from tokbuild.kernels import helper, prefetch, signed, tight_kernel, unsigned
+from tokbuild.count.text import Bytes, Numbers, copy, first_bits, room_for
+from tokbuild.kernels import helper, signed, tight_kernel, unsigned
+from tokbuild.kernels.intrinsics import load, pick, prefetch, store
 
 Words = NDArray[np.uint64]
 

@@ -3,96 +3,19 @@
 Every buffer has PADDING spare bytes after its text, so that a wide load may run past the end.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
 from numpy.typing import NDArray
 
 from tokbuild.corpus.block import PADDING
-from tokbuild.kernels import helper, intrinsic, signed, tight_kernel, unsigned
+from tokbuild.kernels import helper, signed, tight_kernel, unsigned
+from tokbuild.kernels.intrinsics import WINDOW, between, load, store
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
-WINDOW = 64  # bytes that are compared at once, one for each bit of a mask
-
 
 def room_for(size: int) -> Bytes:
     return np.empty(size + PADDING, np.uint8)
-
-
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    """The address of a value of this kind at `data[index]`, the first two arguments."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0])
-    if context.enable_boundscheck:
-        last = builder.add(arguments[1], arguments[1].type(context.get_abi_sizeof(kind) - 1))
-        for index in (arguments[1], last):
-            cgutils.do_boundscheck(context, builder, index, data.nitems)
-    return builder.bitcast(builder.gep(data.data, [arguments[1]]), kind.as_pointer())
-
-
-@intrinsic
-def load(_: Any, data: Any, index: Any) -> Any:
-    """`load(data, index)`: eight bytes as a number, the first of them lowest."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _pointer(context, builder, signature, arguments, ir.IntType(64))
-        return builder.load(pointer, align=1)
-
-    return types.uint64(data, types.intp), generate
-
-
-@intrinsic
-def store(_: Any, data: Any, index: Any, value: Any) -> Any:
-    """`store(data, index, value)`: the reverse of `load`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _pointer(context, builder, signature, arguments, ir.IntType(64))
-        builder.store(arguments[2], pointer, align=1)
-
-    return types.void(data, types.intp, types.uint64), generate
-
-
-@intrinsic
-def between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
-    """`between(data, index, low, high)`: bit i is set if low <= data[index + i] <= high."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), WINDOW)
-        window = builder.load(_pointer(context, builder, signature, arguments, vector), align=1)
-        first, lanes = ir.IntType(32)(0), ir.VectorType(ir.IntType(32), WINDOW)(None)
-        low, high = (
-            builder.shuffle_vector(builder.insert_element(window, bound, first), window, lanes)
-            for bound in arguments[2:]
-        )
-        inside = builder.icmp_unsigned("<=", builder.sub(window, low), builder.sub(high, low))
-        return builder.bitcast(inside, ir.IntType(WINDOW))
-
-    return types.uint64(data, types.intp, types.uint8, types.uint8), generate
-
-
-@intrinsic
-def lowest_bit(_: Any, mask: Any) -> Any:
-    """`lowest_bit(0b1100)` is 2."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.int64(types.uint64), generate
-
-
-@intrinsic
-def pick(_: Any, condition: Any, first: Any, second: Any) -> Any:
-    """`pick(condition, first, second)` is `first if condition else second`, without a branch."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        choice = builder.select(*arguments)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
-
-    return types.int64(types.boolean, types.int64, types.int64), generate
 
 
 @helper

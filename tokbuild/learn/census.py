@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import helper, prefetch, tight_kernel
+from tokbuild.kernels import helper, tight_kernel
+from tokbuild.kernels.intrinsics import prefetch
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, after
 from tokbuild.learn.pairs import PAIR, Records, find, key_of, pairs_in, table_of
 

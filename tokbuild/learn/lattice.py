@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import helper, prefetch, tight_kernel
+from tokbuild.kernels import helper, tight_kernel
+from tokbuild.kernels.intrinsics import prefetch
 from tokbuild.learn.layout import BLOCK_BITS
 from tokbuild.learn.pairs import Records
 

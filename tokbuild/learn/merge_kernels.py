@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import helper, prefetch, tight_kernel
+from tokbuild.kernels import helper, tight_kernel
+from tokbuild.kernels.intrinsics import prefetch
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, after, before
 from tokbuild.learn.pairs import Records, find, home, key_of, push, settle
 

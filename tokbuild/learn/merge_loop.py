@@ -1,13 +1,12 @@
 """The one merge loop, which BPE, WordPiece and `extend` share. See docs/learning.md."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild import progress
+from tokbuild.kernels import bound
 from tokbuild.learn import merge_kernels as kernels
 from tokbuild.learn.census import take_census
 from tokbuild.learn.layout import GAP, Layout
@@ -72,7 +71,6 @@ class _Pairs:
         self._floor = max(min_count, layout.total // (size * 200))
         self.best = 0  # the key of the commonest pair that is tracked, if any
         self._count_afresh()
-        self._merge = _unchecked(kernels.merge_best, self._layout, self._index, self._scratch, GAP)
 
     def lower_floor(self) -> int:
         """Look for rarer pairs until there is a best one, and return that."""
@@ -82,7 +80,7 @@ class _Pairs:
         return self.best
 
     def merge(self, product: int) -> None:
-        self.best, size, has_room = self._merge(self._layout, self._index, self._scratch, product)
+        self.best, size, has_room = self._merge(product)
         if not has_room:
             self._make_room(size)
 
@@ -122,10 +120,4 @@ class _Pairs:
         self.best = int(heap[0]["key"])
         if len(self._scratch.made) < 2 * size:
             self._scratch = self._scratch._replace(made=np.empty(2 * size, kernels.MADE))
-
-
-def _unchecked(kernel: Any, *arguments: object) -> Any:
-    """A kernel for arguments of exactly these types. Checking them costs more than a late merge."""
-    return (
-        kernel if numba.config.DISABLE_JIT else kernel.compile(tuple(map(numba.typeof, arguments)))
-    )
+        self._merge = bound(kernels.merge_best, self._layout, self._index, self._scratch)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import helper, prefetch, tight_kernel
+from tokbuild.kernels import helper, tight_kernel
+from tokbuild.kernels.intrinsics import prefetch
 
 Records = NDArray[np.void]
 

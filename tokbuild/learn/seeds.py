@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.kernels import prefetch, tight_kernel
+from tokbuild.kernels import tight_kernel
+from tokbuild.kernels.intrinsics import prefetch
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, check_room
 from tokbuild.learn.merge_kernels import TALLY
 from tokbuild.learn.pairs import Records

@@ -1,0 +1,73 @@
+"""Calling a kernel. Its arguments travel in one frame of 8-byte fields, and so do its results."""
+
+import ctypes
+import functools
+import struct
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from tokbuild.kernels.loading import Entry, entry_of
+from tokbuild.kernels.parts import Function
+
+_NUMBERS = {int: "q", np.int64: "q", np.uint64: "Q", float: "d", np.float64: "d", bool: "?"}
+_OUT_OF_BOUNDS = "a kernel went past the end of an array"
+
+
+def tight_kernel(function: Function) -> Function:
+    """A function that Python calls, compiled for each kind of arguments. It releases the GIL.
+
+    It takes numbers, contiguous arrays and named tuples of them. It may allocate nothing, and
+    returns only numbers.
+    """
+
+    @functools.wraps(function)
+    def kernel(*arguments: Any) -> Any:
+        entry, frame = _prepare(function, arguments)
+        results = ctypes.create_string_buffer(entry.results.size)
+        if entry.run(frame, results):
+            raise IndexError(_OUT_OF_BOUNDS)
+        values = entry.results.unpack(results)
+        return values if len(values) > 1 else values[0] if values else None
+
+    return cast(Function, kernel)
+
+
+def bound(kernel: Any, *arguments: Any) -> Callable[[int], Any]:
+    """A kernel with all arguments fixed but a last integer, for one thread to call very often."""
+    entry, packed = _prepare(kernel.__wrapped__, (*arguments, 0))
+    frame = ctypes.create_string_buffer(packed, len(packed))
+    results = ctypes.create_string_buffer(entry.results.size)
+    fields, run, unpack = memoryview(frame).cast("B").cast("q"), entry.run, entry.results.unpack
+
+    def call(last: int, _kept_alive: object = arguments) -> Any:
+        fields[-1] = last
+        if run(frame, results):
+            raise IndexError(_OUT_OF_BOUNDS)
+        return unpack(results)
+
+    return call
+
+
+def _prepare(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Entry, bytes]:
+    fields: list[Any] = []
+    formats: list[str] = []
+    entry = entry_of(function, _flatten(arguments, fields, formats))
+    return entry, struct.pack("".join(formats), *fields)
+
+
+def _flatten(value: Any, fields: list[Any], formats: list[str]) -> Any:
+    """Add a value's fields: an array's are its address and its shape. Returns the value's kind."""
+    if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous:
+            raise TypeError("a kernel takes only contiguous arrays")
+        fields += value.ctypes.data, *value.shape
+        formats.append("P" + "q" * value.ndim)
+        return value.dtype, value.ndim
+    if isinstance(value, tuple):
+        return type(value), *[_flatten(item, fields, formats) for item in value]
+    format = _NUMBERS[type(value)]
+    fields.append(value)
+    formats.append("q" if format == "?" else format)
+    return format
