@@ -9,7 +9,8 @@ from typing import Any
 from timing import print_row, print_table
 
 from tokbuild.corpus.block import Block
-from tokbuild.count.counter import Counter, finish
+from tokbuild.count.counter import Counter
+from tokbuild.count.word_sum import WordSum
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting.presets import PRESETS
 
@@ -59,10 +60,11 @@ def main() -> None:
         for name in arguments.pipelines:
             parts = dict(zip(("normalizer", "pre_tokenizer"), PIPELINES[name], strict=True))
             pipeline = TokenizerFile.model_validate({**parts, "model": {"type": "BPE"}})
-            started, counter = time.process_time(), Counter(pipeline)
+            started, counter = time.process_time(), Counter(pipeline, found := WordSum())
             for block in blocks:
                 counter.add(block)
-            words = finish([counter])
+            counter.flush()
+            words = found.finish(counter.plan.byte_level)
             speed = path.stat().st_size / 1e6 / (time.process_time() - started)
             equal = (
                 "-" if arguments.no_check else words.to_dict() == library_counts(pipeline, lines)

@@ -15,9 +15,10 @@ from tokenizers import Regex, Tokenizer
 
 from tokbuild.corpus.block import Block
 from tokbuild.count import chunks, counter, matching, plan
-from tokbuild.count.counter import Counter, finish
+from tokbuild.count.counter import Counter
 from tokbuild.count.library import Library
 from tokbuild.count.stages import Cut
+from tokbuild.count.word_sum import WordSum
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting import automaton
@@ -86,10 +87,13 @@ def library_words(pipeline, documents):
 
 
 def count(pipeline, *blocks):
-    counters = [Counter(pipeline), Counter(pipeline)]
+    words = WordSum()
+    counters = [Counter(pipeline, words), Counter(pipeline, words)]
     for index, block in enumerate(blocks):
         counters[index % 2].add(block)
-    return finish(counters)
+    for one in counters:
+        one.flush()
+    return words.finish(counters[0].plan.byte_level)
 
 
 def assert_exact(pipeline, documents):
@@ -271,17 +275,19 @@ def test_a_word_list_with_hundreds_of_different_characters(patterns):
 
 def test_threads_share_what_they_learn_about_a_pipeline():
     pipeline, documents = pipeline_of(*KNOWN["t5"]), prose(200)
-    counters = [Counter(pipeline) for _ in range(8)]
+    words = WordSum(8)
+    counters = [Counter(pipeline, words) for _ in range(8)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda one: [one.add(Block.of(documents)), one.flush()], counters))
-    assert finish(counters).to_dict() == library_words(pipeline, documents * 8)
+    assert words.finish(False).to_dict() == library_words(pipeline, documents * 8)
 
 
 def test_a_long_line_is_cut_from_its_start():
-    one = Counter(pipeline_of([], [BYTES]))
+    one = Counter(pipeline_of([], [BYTES]), words := WordSum())
     one.add(Block.of_lines(b"to be or not " * 200_000))
     assert one.nbytes < 300_000  # of 2.6 MB
-    assert finish([one]).to_dict()["Ġbe"] == 200_000
+    one.flush()
+    assert words.finish(True).to_dict()["Ġbe"] == 200_000
 
 
 def test_a_pattern_beyond_the_automaton_goes_to_the_library():
@@ -304,13 +310,15 @@ def test_no_text_gives_no_words():
 
 def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
     monkeypatch.setattr(counter, "MAX_CHUNK_BYTES", 1 << 16)
-    generator, kmers = random.Random(0), Counter(pipeline_of([], [{"type": "FixedLength"}]))
+    generator, words = random.Random(0), WordSum()
+    kmers = Counter(pipeline_of([], [{"type": "FixedLength"}]), words)
     sizes = []
     for _ in range(100):
         kmers.add(Block.of(["".join(generator.choices("ACGT", k=1000)) for _ in range(20)]))
-        sizes.append(kmers.nbytes)
+        sizes.append(kmers.nbytes + words.nbytes)
     assert max(sizes) == max(sizes[:10])
-    assert finish([kmers]).counts.sum() == 400_000
+    kmers.flush()
+    assert words.finish(False).counts.sum() == 400_000
 
 
 @pytest.mark.parametrize("regex", [r"(a+)+b", r"(?:a|aa)+b", r"(a+)+\1b", r"a*b"])
@@ -324,7 +332,7 @@ ODD_BYTES = b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xe1\xed\xef\xf0\x
 
 
 def test_invalid_utf8_is_refused_wherever_it_lies():
-    generator, lines = random.Random(0), Counter(pipeline_of())
+    generator, lines = random.Random(0), Counter(pipeline_of(), WordSum())
     for _ in range(4000):
         odd = bytes(generator.choices(ODD_BYTES, k=1) + generator.choices(ODD_BYTES[:7], k=3))
         text = b"a" * generator.randint(58, 65) + odd[: generator.randint(1, 4)]

@@ -48,7 +48,7 @@ class CutTokens(Stage):
             or (left in self._word_lasts and contains(WORD, right))
             or (right in self._word_firsts and contains(WORD, left))
         )
-        return None if looks_across or not self._matcher.separates(left, right) else {(left, right)}
+        return None if looks_across or not self._matcher.sides(left, right) else {(left, right)}
 
     def _obey(self, pieces: Pieces, found: Spans) -> Iterator[tuple[int, int, int]]:
         """Drop the matches that `single_word` rules out, and widen those that swallow space."""

@@ -13,7 +13,7 @@ from tokbuild.count.text import Bytes, Numbers, decode, first_bits, step_back
 from tokbuild.kernels import signed, tight_kernel, unsigned
 from tokbuild.kernels.intrinsics import WINDOW, between, lowest_bit
 
-CHUNKS_AT_ONCE = 1 << 17
+CHUNKS_AT_ONCE = 1 << 18  # those of a whole block, as a rule
 
 # A point is a candidate if a space or control character follows something else or, for the many
 # patterns that allow it, if punctuation up to `/` follows an ASCII word. Its verdict is one of:

@@ -1,9 +1,5 @@
 """Blocks of documents in, word counts out."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
-
 import numpy as np
 
 from tokbuild.corpus.block import Block
@@ -12,7 +8,7 @@ from tokbuild.count.pieces import Pieces
 from tokbuild.count.plan import Plan
 from tokbuild.count.table import Table
 from tokbuild.count.text import is_utf8
-from tokbuild.count.words import WordCounts
+from tokbuild.count.word_sum import WordSum
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 # The chunks are split and forgotten at this size, so memory follows the distinct words alone.
@@ -27,17 +23,16 @@ class Counter:
     goes through the pipeline like a document.
     """
 
-    def __init__(self, pipeline: TokenizerFile) -> None:
-        self.plan = Plan.of(pipeline)
-        self.words = Table()
+    def __init__(self, pipeline: TokenizerFile, words: WordSum) -> None:
+        self.plan, self._words = Plan.of(pipeline), words
         self._chunks = (Table(), Table())  # by whether they start a document
         self._found = np.empty((2, 2, CHUNKS_AT_ONCE), np.int64)
         self._ones = np.ones(CHUNKS_AT_ONCE, np.int64)
 
     @property
     def nbytes(self) -> int:
-        """The memory that the tables take."""
-        return sum(table.nbytes for table in (self.words, *self._chunks))
+        """The memory that the chunks take."""
+        return sum(table.nbytes for table in self._chunks)
 
     def add(self, block: Block) -> None:
         """Count a block, or raise UnicodeDecodeError. The block's buffer is free afterwards."""
@@ -55,29 +50,9 @@ class Counter:
                 self.flush()
 
     def flush(self) -> None:
-        """Turn the chunks that are held into words."""
+        """Turn the chunks that are held into words. A count ends with this."""
         for opens, table in enumerate(self._chunks):
             data, offsets, counts = table.drain()
             chunks = Pieces(data, offsets[:-1], offsets[1:], counts)
             for words in self.plan.words(chunks, open_documents=bool(opens)):
-                self.words.add(words.data, words.starts, words.ends, words.counts)
-
-    def take(self) -> Table:
-        """The words so far. The counter starts afresh."""
-        self.flush()
-        words, self.words, self._chunks = self.words, Table(), (Table(), Table())
-        return words
-
-
-def finish(counters: Sequence[Counter]) -> WordCounts:
-    """The sum of one or more counters, which are emptied."""
-    with ThreadPoolExecutor(len(counters)) as pool:
-        jobs = [pool.submit(copy_context().run, counter.take) for counter in counters]
-    tables = sorted((job.result() for job in jobs), key=len)
-    del jobs  # so that each table is freed once it is merged
-    words = tables.pop()
-    while tables:
-        data, offsets, counts = tables.pop().drain()
-        words.add(data, offsets[:-1], offsets[1:], counts)
-    data, offsets, counts = words.drain()
-    return WordCounts(data[: offsets[-1]], offsets, counts, counters[0].plan.byte_level)
+                self._words.add(words)

@@ -1,6 +1,6 @@
 """Running a pattern's automaton over pieces: the one kernel behind every kind of splitting."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from tokbuild.splitting.automaton import (
 from tokbuild.splitting.characters import remover
 from tokbuild.splitting.syntax import Node, parse
 
+Sides = tuple[list[int], list[int]]  # on the left and on the right: a GAP, a MATCH, or either
+
 SPANS_AT_ONCE = 1 << 16
 MAX_REREAD = 1 << 29  # bytes of one piece that searches may read beyond what they match
 
@@ -38,7 +40,7 @@ class Matcher:
     def __init__(self, pattern: str | Node, key: Key = ()) -> None:
         self._regex, self._key = pattern if isinstance(pattern, str) else None, key
         self._automaton = Automaton(parse(pattern) if isinstance(pattern, str) else pattern)
-        self._proofs: dict[tuple[object, ...], bool] = {}
+        self._sides: dict[tuple[object, object], Sides | None] = {}
 
     def matches(self, pieces: Pieces) -> Iterator[Spans]:
         """The matches in each piece, a batch at a time."""
@@ -61,21 +63,19 @@ class Matcher:
                 return self._check_backtracking(pieces)
             found, cursor[0] = np.empty_like(found), 0
 
-    def separates(self, left: str, right: str) -> bool:
-        return self._proved(self._automaton.program.separates, left, right)
+    def sides(self, left: str, right: str) -> Sides | None:
+        """What each character may be part of, if a cut between them changes no match."""
+        key = self._automaton.likeness(left), self._automaton.likeness(right)
+        if key not in self._sides:
+            is_safe = self._automaton.program.separates(left, right)
+            self._sides[key] = (self._segments(left), self._segments(right)) if is_safe else None
+        return self._sides[key]
 
-    def segments(self, char: str) -> list[int]:
-        """What this character may be part of: a GAP, a MATCH, or either."""
+    def _segments(self, char: str) -> list[int]:
         program = self._automaton.program
-        if self._proved(program.always_matches, char):
+        if program.always_matches(char):
             return [MATCH]
-        return [GAP, MATCH] if self._proved(program.may_hold, char) else [GAP]
-
-    def _proved(self, claim: Callable[..., bool], *chars: str) -> bool:
-        key = (claim, *map(self._automaton.likeness, chars))
-        if key not in self._proofs:
-            self._proofs[key] = claim(*chars)
-        return self._proofs[key]
+        return [GAP, MATCH] if program.may_hold(char) else [GAP]
 
     def _check_backtracking(self, pieces: Pieces) -> None:
         """The automaton never backtracks, but the library will, when it encodes such text."""

@@ -60,9 +60,9 @@ class Cut(Stage):
         return map(pieces.parts, arrange(pieces, self._matcher.matches(pieces), self._rule))
 
     def across(self, left: str, right: str) -> Pairs | None:
-        if not self._matcher.separates(left, right):
+        if not (sides := self._matcher.sides(left, right)):
             return None
-        firsts, seconds = map(self._matcher.segments, (left, right))
+        firsts, seconds = sides
         is_unbroken = any(a in firsts and b in seconds for a, b in self._unbroken)
         return {(left, right)} if is_unbroken else set()
 
@@ -87,11 +87,11 @@ class Substitute(Rewrite):
         return (Edits.constant(spans, self._content) for spans in self._matcher.matches(pieces))
 
     def across(self, left: str, right: str) -> Pairs | None:
-        lefts, rights = (
-            {new if segment == MATCH else char for segment in self._matcher.segments(char)}
-            for char, new in ((left, self._content[-1:]), (right, self._content[:1]))
-        )
-        if "" in lefts | rights or not self._matcher.separates(left, right):
+        if not (sides := self._matcher.sides(left, right)):
+            return None
+        lefts = {self._content[-1:] if segment == MATCH else left for segment in sides[0]}
+        rights = {self._content[:1] if segment == MATCH else right for segment in sides[1]}
+        if "" in lefts | rights:
             return None
         return {(first, second) for first in lefts for second in rights}
 

@@ -40,8 +40,9 @@ class _Store(NamedTuple):
 
 class Table:
     def __init__(self) -> None:
-        self._seed = unsigned(int.from_bytes(os.urandom(8)))
-        self._allocate(10, 1 << 10)
+        used, batch = np.zeros(3, np.int64), np.empty((5, BATCH), np.uint64)
+        seed, bits = unsigned(int.from_bytes(os.urandom(8))), 10
+        self._store = _Store(_free_slots(bits), room_for(0), used, batch, seed, unsigned(64 - bits))
 
     def __len__(self) -> int:
         return int(self._store.used[_KEYS])
@@ -72,16 +73,6 @@ class Table:
         self._store.used.fill(0)
         return data, offsets[:-1], counts[:-1]
 
-    def _allocate(self, bits: int, arena_size: int) -> None:
-        padded = np.zeros((4 << bits) + 8, np.uint64)
-        slots = padded[-padded.ctypes.data % 64 // 8 :][: 4 << bits]  # none across cache lines
-        arena, used, batch = (
-            room_for(arena_size),
-            np.zeros(3, np.int64),
-            np.empty((5, BATCH), np.uint64),
-        )
-        self._store = _Store(slots, arena, used, batch, self._seed, unsigned(64 - bits))
-
     def _insert(
         self, data: Bytes, starts: Numbers, ends: Numbers, values: Numbers, numbering: bool
     ) -> None:
@@ -99,15 +90,25 @@ class Table:
                 self._store = self._store._replace(arena=arena)
 
     def _grow(self) -> None:
-        data, offsets, counts = self.drain()
-        bits = 64 - int(self._store.shift)
-        self._allocate(bits + (4 if bits < 18 else 1), len(self._store.arena))
-        self.add(data, offsets[:-1], offsets[1:], counts)
+        old, bits = self._store, 64 - int(self._store.shift)
+        bits += 4 if bits < 18 else 1
+        self._store = old._replace(slots=_free_slots(bits), shift=unsigned(64 - bits))
+        _move(old.slots, self._store)
+
+
+def _free_slots(bits: int) -> Words:
+    padded = np.zeros((4 << bits) + 8, np.uint64)
+    return padded[-padded.ctypes.data % 64 // 8 :][: 4 << bits]  # none across cache lines
 
 
 @helper
 def _mix(state: int, word: int) -> int:
     return (state ^ state >> unsigned(32) ^ word) * unsigned(0x9E3779B97F4A7C15)
+
+
+@helper
+def _home(table: _Store, head: int, middle: int, tail: int) -> int:
+    return (_mix(_mix(_mix(table.seed, head), middle), tail) >> table.shift) * unsigned(4)
 
 
 @helper
@@ -131,7 +132,7 @@ def _insert(
 
     "to", "be", "to" with values 1, 1, 5 leave the slots ("to", 0, 2 << 56, 6), ("be", ..., 1).
     """
-    slots, arena, used, batch, seed, shift = table
+    slots, arena, used, batch, seed, _ = table
     heads, middles, tails, homes, missed = batch[0], batch[1], batch[2], batch[3], batch[4]
     one, two, three, four = unsigned(1), unsigned(2), unsigned(3), unsigned(4)
     for base in range(unsigned(first), unsigned(len(starts)), unsigned(BATCH)):
@@ -148,7 +149,7 @@ def _insert(
                 for index in range(start, end - 8, 8):
                     head = _mix(head, load(data, index))
                 head, long_bytes = _mix(head, load(data, end - 8)), long_bytes + end - start
-            slot = (_mix(_mix(_mix(seed, head), middle), tail) >> shift) * four
+            slot = _home(table, head, middle, tail)
             prefetch(slots, slot)
             heads[i], middles[i], tails[i], homes[i] = head, middle, tail, slot
         arena_is_full = used[_ARENA_BYTES] + long_bytes + PADDING > len(arena)
@@ -192,6 +193,21 @@ def _insert(
             else:
                 slots[slot + three] += unsigned(values[base + i])
     return len(starts)
+
+
+@tight_kernel
+def _move(old: Words, table: _Store) -> None:
+    """Put every key of the `old` slots into a larger table. Both are walked nearly in order."""
+    slots = table.slots
+    one, two, three, four = unsigned(1), unsigned(2), unsigned(3), unsigned(4)
+    for source in range(unsigned(0), unsigned(len(old)), four):
+        head, middle, tail = old[source], old[source + one], old[source + two]
+        if tail:
+            slot = _home(table, head, _LONG if tail >= _LONG else middle, tail)
+            while slots[slot + two]:
+                slot = (slot + four) & unsigned(len(slots) - 1)
+            slots[slot], slots[slot + one], slots[slot + two] = head, middle, tail
+            slots[slot + three] = old[source + three]
 
 
 @tight_kernel

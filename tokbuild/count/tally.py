@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.parts import Part
-from tokbuild.count.counter import Counter, finish
+from tokbuild.count.counter import Counter
 from tokbuild.count.memory import MemoryGuard
 from tokbuild.count.sharing import share_out
+from tokbuild.count.word_sum import WordSum
 from tokbuild.count.words import WordCounts, total
 from tokbuild.progress import Advance
+from tokbuild.schema.component import Trait
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting.encode import for_split_words
 
@@ -44,7 +45,7 @@ def count_parts(
     deadline = time.monotonic() + seconds
     by_part = size_for_progress(parts) is not None
     for_words = for_split_words(pipeline)  # as `encode_words` will encode them
-    guard = MemoryGuard()
+    words, guard = WordSum(threads), MemoryGuard()
     started = 0
 
     def read(part: Part) -> Iterator[Block]:
@@ -61,22 +62,24 @@ def count_parts(
             started += 1
             yield read(parts[started - 1])
 
-    def count(blocks: Iterable[Block]) -> tuple[Iterable[Counter], int]:
+    def count(blocks: Iterable[Block]) -> int:
         counters: dict[bool, Counter] = {}
         size = 0
         for block in blocks:
             if block.presplit not in counters:
-                counters[block.presplit] = Counter(for_words if block.presplit else pipeline)
+                counters[block.presplit] = Counter(for_words if block.presplit else pipeline, words)
             counter = counters[block.presplit]
             counter.add(block)
             size += block.text_bytes()
             guard.note(counter, counter.nbytes)
-        return counters.values(), size
+            guard.note(words, words.nbytes)
+        for counter in counters.values():
+            counter.flush()
+        return size
 
     with guard:
-        counters, sizes = zip(*share_out(streams(), threads, count), strict=True)
-        words = finish(list(chain.from_iterable(counters)) or [Counter(pipeline)])
-    return Tally(words, sum(sizes), started)
+        size = sum(share_out(streams(), threads, count))
+        return Tally(words.finish(pipeline.has(Trait.RESPELLS_BYTES)), size, started)
 
 
 def add_tallies(*tallies: Tally) -> Tally:

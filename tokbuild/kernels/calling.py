@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import struct
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -12,6 +11,7 @@ from tokbuild.kernels.loading import Entry, entry_of
 from tokbuild.kernels.parts import Function
 
 _NUMBERS = {int: "q", np.int64: "q", np.uint64: "Q", float: "d", np.float64: "d", bool: "?"}
+_START = ctypes.c_char * 0
 _OUT_OF_BOUNDS = "a kernel went past the end of an array"
 
 
@@ -52,22 +52,28 @@ def bound(kernel: Any, *arguments: Any) -> Callable[[int], Any]:
 
 def _prepare(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Entry, bytes]:
     fields: list[Any] = []
-    formats: list[str] = []
-    entry = entry_of(function, _flatten(arguments, fields, formats))
-    return entry, struct.pack("".join(formats), *fields)
+    entry = entry_of(function, _flatten(arguments, fields))
+    return entry, entry.arguments.pack(*fields)
 
 
-def _flatten(value: Any, fields: list[Any], formats: list[str]) -> Any:
-    """Add a value's fields: an array's are its address and its shape. Returns the value's kind."""
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise TypeError("a kernel takes only contiguous arrays")
-        fields += value.ctypes.data, *value.shape
-        formats.append("P" + "q" * value.ndim)
-        return value.dtype, value.ndim
-    if isinstance(value, tuple):
-        return type(value), *[_flatten(item, fields, formats) for item in value]
-    format = _NUMBERS[type(value)]
-    fields.append(value)
-    formats.append("q" if format == "?" else format)
-    return format
+def _flatten(values: tuple[Any, ...], fields: list[Any]) -> tuple[Any, ...]:
+    """Add each value's fields: an array's are its address and its shape. Returns their kinds."""
+    kinds: list[Any] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            fields.append(_address(value))
+            fields += value.shape
+            kinds.append((value.dtype, value.ndim))
+        elif isinstance(value, tuple):
+            kinds.append(_flatten(value, fields))
+        else:
+            fields.append(value)
+            kinds.append(_NUMBERS[type(value)])
+    return tuple(kinds)
+
+
+def _address(array: np.ndarray) -> int:
+    if not (flags := array.flags).c_contiguous:
+        raise TypeError("a kernel takes only contiguous arrays")
+    # The first way is three times as quick.
+    return ctypes.addressof(_START.from_buffer(array)) if flags.writeable else array.ctypes.data

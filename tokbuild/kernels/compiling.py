@@ -14,17 +14,18 @@ from numba import types
 from tokbuild.kernels.parts import ROLES, globals_of, is_part
 
 _NUMBERS = {"q": types.int64, "Q": types.uint64, "d": types.float64, "?": types.boolean}
+_FORMATS = {types.uint64: "Q", types.float64: "d", types.boolean: "?7x", types.none: ""}
 _FIELD = ir.IntType(64)
 
 
 def compile_kernel(
     function: Callable[..., Any], kinds: Any, name: str, machine: Any
-) -> tuple[bytes, bytes]:
-    """The results' format for `struct`, and code in which `name` takes the two frames."""
+) -> tuple[bytes, bytes, bytes]:
+    """The two frames' formats for `struct`, and code in which `name` takes those frames."""
     dispatcher, arguments = _jit(function), tuple(_numba_type(kinds))
     dispatcher.compile(arguments)
     compiled = dispatcher.overloads[arguments]
-    entry, results = _entry(compiled, name)
+    entry = _entry(compiled, name)
     module = binding.parse_assembly(dispatcher.inspect_llvm(arguments))
     module.link_in(binding.parse_assembly(str(entry)))
     for each in module.functions:
@@ -32,7 +33,8 @@ def compile_kernel(
             raise TypeError(f"{function.__name__} needs `{each.name}`, which only numba can load")
         if not each.is_declaration and each.name != name:
             each.linkage = "internal"  # kernels share helpers, whose names must not clash
-    return results.encode(), machine.emit_object(module)
+    takes, gives = _format(types.Tuple(arguments)), _format(compiled.signature.return_type)
+    return takes.encode(), gives.encode(), machine.emit_object(module)
 
 
 @functools.cache
@@ -55,8 +57,16 @@ def _numba_type(kind: Any) -> Any:
     return types.BaseTuple.from_types(list(map(_numba_type, kind[1:])), kind[0])
 
 
-def _entry(compiled: Any, name: str) -> tuple[ir.Module, str]:
-    """`int name(int64* arguments, int64* results)`, and the format of those results."""
+def _format(kind: Any) -> str:
+    if isinstance(kind, types.BaseTuple):
+        return "".join(map(_format, kind))
+    if isinstance(kind, types.Array):
+        return "P" + "q" * kind.ndim
+    return _FORMATS.get(kind, "q")
+
+
+def _entry(compiled: Any, name: str) -> ir.Module:
+    """`int name(int64* arguments, int64* results)`, which calls the kernel."""
     context, signature = compiled.target_context, compiled.signature
     module, frame = context.create_module(name), _FIELD.as_pointer()
     function = ir.Function(module, ir.FunctionType(ir.IntType(32), [frame, frame]), name)
@@ -82,22 +92,21 @@ def _entry(compiled: Any, name: str) -> tuple[ir.Module, str]:
         )
         return array._getvalue()
 
-    def write(kind: Any, value: Any) -> str:
-        if kind == types.none:
-            return ""
+    def write(kind: Any, value: Any) -> None:
         if isinstance(kind, types.BaseTuple):
-            return "".join(write(k, builder.extract_value(value, i)) for i, k in enumerate(kind))
-        is_float = isinstance(kind, types.Float)
-        value = context.cast(builder, value, kind, types.float64 if is_float else types.int64)
-        builder.store(builder.bitcast(value, _FIELD), next(outputs))
-        return "d" if is_float else "?7x" if kind == types.boolean else "q"
+            for index, part in enumerate(kind):
+                write(part, builder.extract_value(value, index))
+        elif kind != types.none:
+            wide = kind if kind == types.float64 else types.int64
+            value = context.cast(builder, value, kind, wide)
+            builder.store(builder.bitcast(value, _FIELD), next(outputs))
 
     arguments = list(map(read, signature.args))
     call = context.call_internal_no_propagate
     status, result = call(builder, compiled.fndesc, signature, arguments)
-    results = write(signature.return_type, result)
+    write(signature.return_type, result)
     builder.ret(builder.zext(status.is_error, ir.IntType(32)))
-    return module, results
+    return module
 
 
 def _addresses(builder: Any, frame: Any) -> Iterator[Any]:

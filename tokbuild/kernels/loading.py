@@ -25,6 +25,7 @@ _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 
 class Entry(NamedTuple):
     run: Callable[[Any, Any], int]  # from the arguments' frame to the results'; not 0 on a fault
+    arguments: Struct
     results: Struct
 
 
@@ -53,10 +54,10 @@ def _load(function: Callable[..., Any], kinds: Any) -> Entry:
             with suppress(TokbuildError):  # a full disk, or a read-only folder
                 write_file(path, xxhash.xxh3_128_digest(content) + content)
                 break
-    results, _, code = content.partition(b"\n")
+    *formats, code = content.split(b"\n", 2)
     _engine().add_object_file(binding.ObjectFileRef.from_data(code))
     _engine().finalize_object()
-    return Entry(_SIGNATURE(_engine().get_function_address(name)), Struct(results))
+    return Entry(_SIGNATURE(_engine().get_function_address(name)), *map(Struct, formats))
 
 
 def _places(function: Callable[..., Any], name: str) -> Iterator[Path]:

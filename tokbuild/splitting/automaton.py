@@ -4,6 +4,7 @@ A state is the list of steps that are still in the running, best first. Dropping
 below an ACCEPT gives the match that a backtracking engine finds, without the backtracking.
 """
 
+import mmap
 import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.splitting.characters import PAGE, members, page_of, page_text
+from tokbuild.splitting.characters import PAGE, members, page_of, page_set
 from tokbuild.splitting.program import ACCEPT, Program
 from tokbuild.splitting.syntax import Look, Node
 
@@ -61,24 +62,24 @@ class Automaton:
         self._held = dict.fromkeys(program.sets, 0)  # each set's kinds, as bits
         by_use = sorted(program.literals, key=lambda char: (-len(program.successors[char]), char))
         self._rare = set() if self.looks_behind else set(by_use[MAX_LITERAL_COLUMNS:])
-        self._restart(np.zeros(0x110000, np.uint32))
+        self._pages: set[int] = set()  # whose characters have their kinds
+        self._restart()
         for page in set(map(page_of, program.literals)):
             self._meet(page)
 
     def likeness(self, char: str) -> int | str:
         """Something that is equal for characters which the pattern cannot tell apart."""
-        if self.tables.kinds[ord(char)] == UNSEEN:
+        if self.tables.kinds.item(ord(char)) == UNSEEN:
             with self._lock:
                 self._meet(page_of(char))
-        return char if char in self._rare else int(self.tables.kinds[ord(char)])
+        return char if char in self._rare else self.tables.kinds.item(ord(char))
 
     def learn(self, stale: Tables, place: int, code: int) -> tuple[Tables, int]:
         """Work out the move on `code` from the row at `place`. Returns that row's place now."""
         with self._lock:
-            if self.tables.kinds[code] == UNSEEN:
-                self._meet(code // PAGE)
+            self._meet(code // PAGE)
             if len(self.tables.states) * self._width + 2 * self._rare_count > MAX_CELLS:
-                self._restart(self.tables.kinds)
+                self._restart()
             row = place // stale.moves.shape[1]
             if row != BEHIND:
                 row = self._row_of(stale.states[row])
@@ -91,34 +92,43 @@ class Automaton:
                     self._fill(following)
             return self.tables, row * self._width
 
-    def _restart(self, kinds: Cells) -> None:
+    def _restart(self) -> None:
         """Forget all moves. Whoever still reads the old ones never sees a kind that they lack."""
         start, self._width = State((self.program.start,)), self._kind_count + 12
         moves, rare = np.zeros((16, self._width), np.uint32), np.zeros((16, 2), np.uint32)
-        self.tables = Tables(kinds.copy(), moves, rare, [start] * (BEHIND + 1))
+        kinds = _untouched(0x110000)
+        for page in self._pages:
+            kinds[page * PAGE :][:PAGE] = self.tables.kinds[page * PAGE :][:PAGE]
+        self.tables = Tables(kinds, moves, rare, [start] * (BEHIND + 1))
         self._rows, self._rare_count = {start: START}, 0
         self._known_beginnings: dict[tuple[int, int], tuple[Cells, dict[str, int]]] = {}
 
     def _meet(self, page: int) -> None:
-        """Give every character of a page its kind."""
-        groups = {0: frozenset(page_text(page))}
+        """Give every character of a page its kind, unless that is done."""
+        if page in self._pages:
+            return
+        groups = {0: page_set(page)}
         for bit, chars in enumerate(self._held):
             inside = members(chars, page)
             for sets, group in list(groups.items()) if inside else ():
                 if common := group & inside:
                     groups[sets], groups[sets | 1 << bit] = group - common, common
-        kinds = [UNSEEN] * PAGE
-        for sets, group in groups.items():
-            for char in group:
+        kinds = np.empty(PAGE, np.uint32)
+        largest_first = sorted(groups, key=lambda sets: -len(groups[sets]))
+        for sets in filter(groups.get, largest_first):
+            named = groups[sets] & self.program.literals
+            if len(named - self._rare) < len(groups[sets]):
+                plain = self._kind_of.get(sets) or self._add_kind(sets, sets)
+                is_most = sets == largest_first[0]  # the others overwrite it
+                kinds[slice(None) if is_most else [ord(c) % PAGE for c in groups[sets]]] = plain
+            for char in named:
                 is_rare = char in self._rare
-                key = char if char in self.program.literals and not is_rare else sets
-                kind = self._kind_of.get(key) or self._add_kind(key, sets)
+                kind = self._kind_of[char] = plain if is_rare else self._add_kind(char, sets)
                 kinds[ord(char) % PAGE] = kind | RARE * is_rare
-                if is_rare:
-                    self._kind_of[char] = kind
         if self._kind_count > self._width:
-            self._restart(self.tables.kinds)
+            self._restart()
         self.tables.kinds[page * PAGE : (page + 1) * PAGE] = kinds
+        self._pages.add(page)
 
     def _add_kind(self, key: str | int, sets: int) -> int:
         kind = self._kind_of[key] = self._kind_count
@@ -229,6 +239,11 @@ class Automaton:
                     targets.setdefault(key, []).append(after[0])
         self.is_ambiguous |= met_twice and accepting != every
         return targets, accepting
+
+
+def _untouched(size: int) -> Cells:
+    """Zeros that take memory only where they are written. numpy's own come in pages of 2 MB."""
+    return np.frombuffer(mmap.mmap(-1, 4 * size, access=mmap.ACCESS_COPY), np.uint32)
 
 
 def _longer(cells: Cells, more: int) -> Cells:

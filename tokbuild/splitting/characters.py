@@ -23,6 +23,11 @@ def page_text(page: int) -> str:
     return "".join(map(chr, range(page * PAGE, (page + 1) * PAGE)))
 
 
+@functools.lru_cache(maxsize=1024)
+def page_set(page: int) -> frozenset[str]:
+    return frozenset(page_text(page))
+
+
 @functools.lru_cache(maxsize=4096)
 def members(chars: CharSet, page: int) -> frozenset[str]:
     """The characters of a page that are in the set."""
@@ -31,7 +36,8 @@ def members(chars: CharSet, page: int) -> frozenset[str]:
         return frozenset()
     if isinstance(chars, Selected):
         return frozenset(chars.select(text))
-    return frozenset(text).difference(remover(chars.source).normalize_str(text))
+    others = remover(chars.source).normalize_str(text)
+    return frozenset() if others == text else page_set(page).difference(others)
 
 
 def contains(chars: CharSet, char: str) -> bool:
