@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.kernels import tight_kernel
-from tokbuild.learn.layout import Sequences
+from tokbuild.learn.layout import Sequences, uses
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.component import steps_of
 from tokbuild.schema.normalizers import BertNormalizer
@@ -21,13 +20,13 @@ _KEEP_SPACES = ("NFC", "NFD", "Lowercase", "StripAccents")
 
 
 def choose_alphabet(
-    words: Sequences, byte_level: bool, trainer: Trainer, set_aside: Collection[str]
+    words: Sequences, byte_level: bool, trainer: Trainer, set_aside: Collection[str], threads: int
 ) -> dict[str, int]:
     """Each character, in code point order, with the symbol that stands for it in `words`."""
     if byte_level:
         symbols = {char: byte for byte, char in enumerate(BYTE_CHARACTERS)}
     else:
-        symbols = {chr(point): point for point in _commonest(words, trainer)}
+        symbols = {chr(point): point for point in _commonest(uses(words, threads=threads), trainer)}
     return {char: symbols[char] for char in sorted(symbols) if char not in set_aside}
 
 
@@ -52,13 +51,11 @@ def loners(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
     return {char for char in characters if probe.words(f"a{char * 2}a") == ["a", char, char, "a"]}
 
 
-def _commonest(words: Sequences, trainer: Trainer) -> list[int]:
+def _commonest(counts: NDArray[np.int64], trainer: Trainer) -> list[int]:
     """`initial_alphabet`, and then code points by falling count, as far as the options allow."""
-    counts = np.zeros(sys.maxunicode + 1, np.int64)
-    _count_symbols(words, counts)
     seen = np.flatnonzero(counts)
     chosen = dict.fromkeys(map(ord, trainer.initial_alphabet))
-    limit = trainer.limit_alphabet or len(counts)
+    limit = trainer.limit_alphabet or sys.maxunicode + 1
     if len(chosen) > limit:
         raise TokbuildError.of(
             f"`limit_alphabet` is {limit}, but {len(chosen)} characters must be in the alphabet",
@@ -66,7 +63,7 @@ def _commonest(words: Sequences, trainer: Trainer) -> list[int]:
             ("trainer", "limit_alphabet"),
         )
     needed = Fraction(str(trainer.character_coverage)) * int(counts.sum())
-    covered = int(counts[list(chosen)].sum())
+    covered = int(counts[[point for point in chosen if point < len(counts)]].sum())
     for point in seen[np.argsort(-counts[seen], kind="stable")].tolist():
         if len(chosen) == limit or covered >= needed:
             break
@@ -74,10 +71,3 @@ def _commonest(words: Sequences, trainer: Trainer) -> list[int]:
             chosen[point] = None
             covered += int(counts[point])
     return list(chosen)
-
-
-@tight_kernel
-def _count_symbols(words: Sequences, counts: NDArray[np.int64]) -> None:
-    for word in range(len(words.counts)):
-        for index in range(words.offsets[word], words.offsets[word + 1]):
-            counts[words.symbols[index]] += words.counts[word]

@@ -11,9 +11,9 @@ from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.learn.bpe import joiner
 from tokbuild.learn.extend_rules import shredding, token_filter
 from tokbuild.learn.extend_words import appended, with_words
-from tokbuild.learn.layout import Sequences, lay_out
+from tokbuild.learn.layout import Sequences, lay_out, uses
 from tokbuild.learn.merge_loop import learn_merges
-from tokbuild.learn.segmenting import not_text, segment, tokens_of, uses
+from tokbuild.learn.segmenting import not_text, segment, tokens_of
 from tokbuild.recipe.training import Extend
 from tokbuild.schema.models import (
     BPE,
@@ -114,14 +114,18 @@ class _Extension:
 
         made: set[str] = set()
         merges = learn_merges(
-            lay_out(cut), tokens, size + count, join_anew, self.min_count, threads=self.threads
+            lay_out(cut, threads=self.threads),
+            tokens,
+            size + count,
+            join_anew,
+            self.min_count,
+            self.threads,
         )
         return tokens[size:], merges
 
     def _characters(self) -> list[str]:
         """The corpus's characters that the base lacks, in each form, the commonest first."""
-        sequences = Sequences.of(self.words)
-        totals = uses(sequences, int(sequences.symbols.max(initial=0)) + 1)
+        totals = uses(Sequences.of(self.words, self.threads))
         floor = totals.sum() * _RARE if falls_back_to_bytes(self.base) else 0
         prefix, suffix = affixes_of(self.base)
         counts: dict[str, int] = {}

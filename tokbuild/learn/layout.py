@@ -1,11 +1,14 @@
 """Words laid end to end in one array, which the merge loop rewrites in place."""
 
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.count import memory
+from tokbuild.count.threads import side_by_side
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.kernels import helper, tight_kernel
@@ -13,6 +16,8 @@ from tokbuild.kernels import helper, tight_kernel
 GAP = 0  # a cell that no pair crosses: the end of a word, or an unknown character
 BLOCK_BITS = 7  # 128 cells share a weight
 MAX_CELLS = 2**30
+_MIN_STRETCH = 2**15
+_MAX_STRETCHES = 8
 _BYTES_PER_CELL = 12  # the cell itself and the merge loop's lists
 _LESS_TEXT = "set `trainer.min_word_count: 2`, or `max_bytes` on the largest sources"
 
@@ -28,13 +33,35 @@ class Sequences(NamedTuple):
     counts: NDArray[np.int64]  # [words]; a word that counts 0 is left out
 
     @classmethod
-    def of(cls, words: WordCounts) -> "Sequences":
+    def of(cls, words: WordCounts, threads: int = 1) -> "Sequences":
         """The bytes of byte-level words, and the code points of any others."""
+        raw = cls(words.data, words.offsets, words.counts)
         if words.byte_level:
-            return cls(words.data, words.offsets, words.counts)
-        code_points, offsets = np.empty(len(words.data), np.int32), np.zeros_like(words.offsets)
-        _decode(words.data, words.offsets, code_points, offsets)
-        return cls(code_points[: offsets[-1]], offsets, words.counts)
+            return raw
+        parts = raw.stretches(threads)
+        firsts = np.cumsum([0, *side_by_side(_count_characters, parts)]).tolist()
+        points, offsets = np.empty(firsts.pop(), np.int32), np.zeros_like(words.offsets)
+        ends = np.split(
+            offsets[1:], np.cumsum([len(part.counts) for part in parts[:-1]], dtype=int)
+        )
+        side_by_side(partial(_decode, points), parts, firsts, ends)
+        return cls(points, offsets, words.counts)
+
+    def stretches(self, threads: int) -> list["Sequences"]:
+        """The words in runs that are worth a thread each. All keep the same `symbols`."""
+        count = min(threads, _MAX_STRETCHES, 1 + len(self.counts) // _MIN_STRETCH)
+        bounds = pairwise(len(self.counts) * number // count for number in range(count + 1))
+        return [
+            Sequences(self.symbols, self.offsets[a : b + 1], self.counts[a:b]) for a, b in bounds
+        ]
+
+
+def uses(words: Sequences, size: int = 0, threads: int = 1) -> NDArray[np.int64]:
+    """How often each symbol occurs in the corpus: at least `size` of them, and not -1."""
+    parts, size = words.stretches(threads), max(size, int(words.symbols.max(initial=0)) + 1)
+    totals = np.zeros((len(parts), size + 1), np.int64)  # the last takes the -1s
+    side_by_side(_count_symbols, parts, list(totals))
+    return np.asarray(totals.sum(axis=0)[:size])
 
 
 class Layout(NamedTuple):
@@ -49,7 +76,7 @@ class Layout(NamedTuple):
     total: int  # how many cells the corpus would take with every word repeated
 
 
-def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
+def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None, threads: int = 1) -> Layout:
     """Place words of equal count together, so that a position tells its weight.
 
     `ids[form, symbol]` is a symbol's token, or -1 for none. The form is 1 if the symbol continues
@@ -58,17 +85,36 @@ def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None) -> Layout:
     if ids is None:
         same = np.append(np.arange(words.symbols.max(initial=0) + 1), -1)
         ids = np.tile(same.astype(np.int32), (4, 1))
-    weights = np.unique(words.counts, return_counts=True)[0]  # by sorting, which beats hashing
-    groups = np.searchsorted(weights, words.counts)
-    sizes = np.bincount(groups, np.diff(words.offsets) + 1).astype(np.int64)
-    sizes[weights == 0] = 0
+    parts = words.stretches(threads)
+    weights = _distinct(np.concatenate(side_by_side(_distinct, [part.counts for part in parts])))
+    groups, by_part = zip(*side_by_side(partial(_group, weights), parts), strict=True)
+    sizes = np.sum(by_part, axis=0)
     # One block of gaps at either end lets the loop look past any word.
     blocks = np.concatenate(([1], -(-sizes >> BLOCK_BITS), [1]))
     ends = np.cumsum(blocks) << BLOCK_BITS
     check_room(int(ends[-1]), _BYTES_PER_CELL)
     cells = np.zeros(ends[-1], np.int32)
-    _place(words, ids, groups, ends, cells)
+    cursors = np.cumsum([ends[:-2], *by_part[:-1]], axis=0)
+    side_by_side(partial(_place, cells, ids), parts, groups, list(cursors))
     return Layout(cells, np.repeat(np.pad(weights, 1), blocks), int(sizes @ weights))
+
+
+def _distinct(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.unique(counts, return_counts=True)[0]  # by sorting, which beats hashing
+
+
+def _group(
+    weights: NDArray[np.int64], words: Sequences
+) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """Each word's place among the weights, and the cells that each weight needs."""
+    groups = np.searchsorted(weights, words.counts)
+    sizes = np.bincount(groups, np.diff(words.offsets) + 1, len(weights)).astype(np.int64)
+    return groups, sizes * (weights > 0)
+
+
+def _count_characters(words: Sequences) -> int:
+    text = words.symbols[words.offsets[0] : words.offsets[-1]]
+    return int(np.count_nonzero(text.view(np.int8) >= -0x40))  # all but 0x80 to 0xBF
 
 
 def check_room(cells: int, bytes_each: int) -> None:
@@ -95,11 +141,11 @@ def before(cells: NDArray[np.int32], start: int) -> int:
 
 @tight_kernel
 def _place(
-    words: Sequences,
+    cells: NDArray[np.int32],
     ids: NDArray[np.int32],
+    words: Sequences,
     groups: NDArray[np.intp],
     cursors: NDArray[np.int64],
-    cells: NDArray[np.int32],
 ) -> None:
     """Write each word, and a gap, at the cursor of its group."""
     for word in range(len(groups)):
@@ -116,17 +162,21 @@ def _place(
 
 @tight_kernel
 def _decode(
-    data: NDArray[np.uint8],
-    byte_offsets: NDArray[np.int64],
-    code_points: NDArray[np.int32],
-    offsets: NDArray[np.int64],
+    points: NDArray[np.int32], words: Sequences, count: int, ends: NDArray[np.int64]
 ) -> None:
-    """Decode valid UTF-8 and move its offsets: "aé", "b" at bytes [0, 3, 4] -> [0, 2, 3]."""
-    count = point = 0
-    for word in range(1, len(offsets)):
-        for byte in data[byte_offsets[word - 1] : byte_offsets[word]]:
+    """Decode valid UTF-8 into `points`, after the `count` that are there: "aé", "b" end at 2, 3."""
+    point = 0
+    for word in range(len(ends)):
+        for byte in words.symbols[words.offsets[word] : words.offsets[word + 1]]:
             is_first = byte & 0xC0 != 0x80
             count += is_first
             point = (0 if is_first else point << 6) | byte & _PAYLOAD[byte >> 4]
-            code_points[np.uintp(count - 1)] = point
-        offsets[word] = count
+            points[np.uintp(count - 1)] = point
+        ends[word] = count
+
+
+@tight_kernel
+def _count_symbols(words: Sequences, totals: NDArray[np.int64]) -> None:
+    for word in range(len(words.counts)):
+        for symbol in words.symbols[words.offsets[word] : words.offsets[word + 1]]:
+            totals[symbol] += words.counts[word]

@@ -98,11 +98,11 @@ def _rewrite(
 
     Each merge notes two new pairs in `made`. Returns how many there are.
     """
-    count = 0
+    count, span = 0, 8  # the cells of the product, once one is seen
     for entry in range(len(places)):
         ahead = places[np.uintp(min(entry + _AHEAD, len(places) - 1))]
         prefetch(cells, ahead - 3)
-        prefetch(cells, ahead + 8)
+        prefetch(cells, ahead + span)
         start: int = places[entry]
         if cells[np.uintp(start)] != left:
             continue
@@ -113,7 +113,7 @@ def _rewrite(
         to_left, to_right = made[np.uintp(count)], made[np.uintp(count + 1)]
         to_left["side"], to_left["place"] = 2 * cells[np.uintp(previous)], previous
         to_right["side"], to_right["place"] = 2 * cells[np.uintp(end)] + 1, start
-        count += 2
+        count, span = count + 2, end - start
         cells[np.uintp(start)] = product
         cells[np.uintp(start + 1)] = cells[np.uintp(middle)] = start - end
         cells[np.uintp(end - 1)] = start - end

@@ -9,8 +9,9 @@ from tokbuild import progress
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.faults import some_of
+from tokbuild.learn.layout import uses
 from tokbuild.learn.merges_applied import Cutter, bare_text
-from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable, uses
+from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable
 from tokbuild.recipe.training import Prune
 from tokbuild.schema.component import Trait
 from tokbuild.schema.models import (

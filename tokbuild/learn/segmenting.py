@@ -44,13 +44,6 @@ def segment_texts(model: AnyModel, texts: list[str], counts: NDArray[np.int64]) 
     return Sequences(np.fromiter(chain.from_iterable(rows), np.int32), offsets, counts)
 
 
-def uses(cut: Sequences, size: int) -> NDArray[np.int64]:
-    """How often each id occurs in the corpus."""
-    totals = np.zeros(size + 1, np.int64)  # the last takes the -1s
-    np.add.at(totals, cut.symbols, np.repeat(cut.counts, np.diff(cut.offsets)))
-    return totals[:size]
-
-
 def tokens_of(model: AnyModel) -> list[str]:
     """The model's tokens in the order of their ids."""
     if isinstance(model, Unigram):

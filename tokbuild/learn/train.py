@@ -81,8 +81,8 @@ def _learn_subwords(
         trainer = trainer.replace(
             initial_alphabet=[*trainer.initial_alphabet, *"<0x>123456789ABCDEF"]
         )
-    sequences = Sequences.of(words)
-    alphabet = choose_alphabet(sequences, words.byte_level, trainer, reserved)
+    sequences = Sequences.of(words, threads)
+    alphabet = choose_alphabet(sequences, words.byte_level, trainer, reserved, threads)
     if trainer.min_word_count:
         is_common = words.counts >= trainer.min_word_count * words.scale
         sequences = sequences._replace(counts=np.where(is_common, words.counts, 0))
@@ -93,7 +93,7 @@ def _learn_subwords(
     ids = add_alphabet(tokens, alphabet, sequences, model, reserved, alone)
     advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
     size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
-    layout = lay_out(sequences, ids)
+    layout = lay_out(sequences, ids, threads)
     del sequences
     if isinstance(model, Unigram):
         once = int(words.counts.min(initial=words.scale, where=words.counts > 0))
