@@ -12,6 +12,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from statistics import median_high
 
 from timing import alternate, print_row, print_table
 
@@ -117,8 +118,12 @@ def speed(work: Path, sizes: list[int], peer: Path, runs: int) -> None:
             "our training": [sys.executable, "-c", OURS_TRAINING, *own],
             "peer's training": [peer, "-c", PEER_TRAINING, *other],
         }
-        ours, theirs, *trainings = alternate(commands, runs).values()
-        a, b = (float(timing.output) for timing in trainings)
+        rounds = [alternate(commands, 1) for _ in range(runs)]
+        ours, theirs = (median_high(each[name] for each in rounds) for name in ("ours", "peer"))
+        a, b = (
+            median_high(float(each[name].output) for each in rounds)
+            for name in ("our training", "peer's training")
+        )
         print_row([f"{size:,}", "training", f"{a:.2f} s", f"{b:.2f} s", f"{b / a:.1f}x"])
         print_row([f"{size:,}", "process", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}x"])
 

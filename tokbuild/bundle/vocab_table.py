@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tokbuild.diagnostics import printable, quoted
-from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, WordLevel
+from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, WordLevel, by_id
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -26,7 +26,7 @@ def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
     origins |= {t.content: "special" if t.special else "added" for t in file.added_tokens}
     letter = "byte" if spelling.byte_level else "character"
     longer = "word" if isinstance(model, BPE | WordLevel) else "piece"
-    for token in sorted(ids, key=ids.__getitem__):
+    for token in by_id(ids):
         bare = token.removeprefix(spelling.prefix).removesuffix(spelling.suffix)
         yield ids[token], readable[token], origins.get(token, longer if bare[1:] else letter)
 

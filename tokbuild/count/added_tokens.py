@@ -11,14 +11,16 @@ from tokbuild.count.stages import Pairs, Stage
 from tokbuild.count.text import Bytes
 from tokbuild.schema.added_tokens import TokenOptions
 from tokbuild.splitting.characters import SPACE, WORD, contains
-from tokbuild.splitting.syntax import CharSet, Choice, Literal
+from tokbuild.splitting.lexicon_patterns import Patterns
+from tokbuild.splitting.lexicon_trie import longest_match
+from tokbuild.splitting.syntax import CharSet
 
 
 class CutTokens(Stage):
     """`tokens` are keyed by the text to look for. The leftmost match wins, then the longest."""
 
     def __init__(self, tokens: Mapping[str, TokenOptions], opening_matters: bool) -> None:
-        self._matcher = Matcher(Choice(tuple(map(Literal, sorted(tokens, key=len, reverse=True)))))
+        self._matcher = Matcher(longest_match(tokens, Patterns([])))
         self._fussy = {
             text.encode(): token
             for text, token in tokens.items()

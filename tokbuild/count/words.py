@@ -24,12 +24,14 @@ class WordCounts(NamedTuple):
     byte_level: bool  # each byte is a symbol, which the vocabulary spells with a stand-in
     scale: int = 1  # what one occurrence at weight 1 counts; above 1 for fractional weights
 
+    def spelled(self, chosen: NDArray[np.intp] | slice = slice(None)) -> list[str]:
+        """The words, or some, as the library's pre-tokenizer spells them."""
+        data, spell = self.data.tobytes(), spell_bytes if self.byte_level else bytes.decode
+        starts, ends = self.offsets[:-1][chosen].tolist(), self.offsets[1:][chosen].tolist()
+        return [spell(data[start:end]) for start, end in zip(starts, ends, strict=True)]
+
     def to_dict(self) -> dict[str, int]:
-        """The words as the library's pre-tokenizer spells them."""
-        data, ends = self.data.tobytes(), self.offsets.tolist()
-        spell = spell_bytes if self.byte_level else bytes.decode
-        counts = enumerate(self.counts.tolist())
-        return {spell(data[ends[index] : ends[index + 1]]): count for index, count in counts}
+        return dict(zip(self.spelled(), self.counts.tolist(), strict=True))
 
 
 def total(parts: Sequence[WordCounts], weights: Sequence[float] | None = None) -> WordCounts:

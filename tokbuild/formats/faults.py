@@ -143,9 +143,9 @@ def _id_faults(vocab: dict[str, int]) -> Iterator[Diagnostic]:
 
 def _merge_faults(model: BPE) -> Iterator[Diagnostic]:
     vocab, prefix = model.vocab, model.continuing_subword_prefix or ""
+    if not prefix and model.merge_ids().are_complete:
+        return
     for index, (left, right) in enumerate(model.merges):
-        if not prefix and left in vocab and right in vocab and left + right in vocab:
-            continue
         key, merge = ("model", "merges", index), f"the merge `{left} {right}`"
         if not right.startswith(prefix):
             message = f"the right part of {merge} lacks the prefix `{prefix}`"

@@ -11,7 +11,7 @@ from tokbuild.kernels.intrinsics import prefetch
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, after
 from tokbuild.learn.pairs import PAIR, Records, find, key_of, pairs_in, table_of
 
-_MIN_STRETCH = 2**20
+_MIN_STRETCH = 2**18
 _MAX_STRETCHES = 4  # each needs its own table
 
 

@@ -92,7 +92,7 @@ class _Extension:
     def _merge(self, model: AnyModel, count: int) -> tuple[list[str], list[Merge]]:
         """Go on merging from the model's own cut of each word."""
         with progress.stage("Splitting with the base"):
-            cut, known = segment(model, self.words), ids_of(model)
+            cut, known = segment(model, self.words, self.threads), ids_of(model)
         # The loop sees only the tokens in use, in their order, which keeps its tables small.
         is_used = np.zeros(len(model.vocab) + 1, np.bool_)  # the last stands for -1
         is_used[cut.symbols] = True

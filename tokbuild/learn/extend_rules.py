@@ -31,6 +31,8 @@ def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str]
     habits = _habits(base, spelling) if spelling.marker else None
 
     def allows(token: str) -> bool:
+        if habits is None and not scripts:
+            return True
         data = spelling.to_bytes(bare_text(token, spelling.prefix, spelling.suffix))
         text = data.decode(errors="ignore")
         if habits is not None and not habits.issuperset(_neighbours(text)):
@@ -47,18 +49,18 @@ def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str]
 
 def shredding(words: WordCounts) -> Iterator[Diagnostic]:
     """No token crosses the base's split, so text that it cuts to bits can gain little."""
-    commonest = np.argsort(-words.counts, kind="stable")
+    commonest = np.argsort(-words.counts)
     least = words.counts[commonest[:_SAMPLED_WORDS]].min(initial=2**62)
     # Words that tie with the last are left out, as their order is not the same in every run.
     sampled = commonest[words.counts[commonest] > least * (len(commonest) > _SAMPLED_WORDS)]
     shreds = total = 0
-    for index in sampled:
-        word = words.data[words.offsets[index] : words.offsets[index + 1]].tobytes()
-        text = word.decode(errors="ignore").strip(" ▁")
+    columns = words.offsets[sampled], words.offsets[sampled + 1], words.counts[sampled]
+    for start, end, count in np.stack(columns, axis=1).tolist():
+        text = words.data[start:end].tobytes().decode(errors="ignore").strip(" ▁")
         kinds = "".join(unicodedata.category(char)[0] for char in text[:2])
-        total += int(words.counts[index]) * ("L" in kinds or "M" in kinds)
+        total += count * ("L" in kinds or "M" in kinds)
         if kinds == "L" or kinds.startswith("M"):
-            shreds += int(words.counts[index])
+            shreds += count
     if shreds > _SHREDDED * total:
         yield Diagnostic(
             f"the base's split shreds this text: {shreds / total:.0%} of its commonest "

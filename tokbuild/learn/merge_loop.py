@@ -102,7 +102,7 @@ class _Pairs:
         """Drop what has been merged or has become rare, before a merge at `size` places."""
         table, _, places, _ = self._index
         pairs = pairs_in(table, self._floor)
-        pairs = pairs[np.argsort(pairs["start"])]
+        pairs = pairs.take(np.argsort(pairs["start"]))
         used = kernels.pack_places(pairs, places)
         if used * 9 // 8 + 2 * size >= len(places):
             places = np.resize(places, used * 5 // 4 + 2 * size + 1)

@@ -1,25 +1,32 @@
 """Cutting many words with a BPE model at once, exactly as the library cuts each."""
 
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.corpus.block import offsets_of
+from tokbuild.count.threads import side_by_side
 from tokbuild.kernels import helper, tight_kernel
-from tokbuild.learn.layout import Sequences
-from tokbuild.learn.token_index import TokenIndex, offsets_of
+from tokbuild.kernels.intrinsics import pick
+from tokbuild.learn.layout import Sequences, uses
+from tokbuild.learn.pairs import Records, find, home, key_of
 from tokbuild.schema.models import BPE, affixes_of
 from tokbuild.schema.spelling import BYTE_CHARACTERS
 
-_SPREAD = 0x1E3779B97F4A7C15
-_JOINED = -2  # a symbol that has become part of the one before it
+# A table as in pairs.py. Its keys hold ids + 1, so that 0 is left for what has no id.
+_MERGE = np.dtype([("key", "i8"), ("rank", "i4"), ("product", "i4")], align=True)
+# One character of the word being cut. Only the first of each token counts: it has the places of
+# the tokens beside it, its own id + 1, and what it would make with the next.
+_CHARACTER = np.dtype([(name, "u4") for name in ("before", "after", "symbol", "product")])
+_NO_MERGE = 2**62
+_RECENT = 2**14
 
 
-class _Table(NamedTuple):
-    keys: NDArray[np.int64]  # [2 ** n]: left << 32 | right, or -1 in a free slot
-    ranks: NDArray[np.int32]  # [2 ** n]
-    products: NDArray[np.int32]  # [merges]
+class _Merges(NamedTuple):
+    table: Records
+    recent: Records  # the answer last found for a slot, or a product of 0: it stays in the cache
 
 
 class Cut(NamedTuple):
@@ -30,20 +37,11 @@ class Cut(NamedTuple):
 class Cutter:
     """Applies the merges alone: `ignore_merges` and the byte fallback are the caller's."""
 
-    def __init__(self, model: BPE) -> None:
-        self.model = model
-        self.index, merges = TokenIndex(model.vocab), model.merges
-        parts = list(chain.from_iterable(merges))
-        text, ends = "".join(parts), offsets_of(parts)
-        ids = self.index.find(text, ends[:-1], ends[1:]).astype(np.int64)
-        ends = ends[::2]
-        if model.continuing_subword_prefix:
-            parts = [model.product(*merge) for merge in merges]
-            text, ends = "".join(parts), offsets_of(parts)
-        products = self.index.find(text, ends[:-1], ends[1:])
-        slots = 2 << len(merges).bit_length()
-        self._table = _Table(np.full(slots, -1, np.int64), np.zeros(slots, np.int32), products)
-        _fill(self._table, ids[::2] << 32 | ids[1::2])
+    def __init__(self, model: BPE, threads: int = 1) -> None:
+        self._model, self._threads = model, threads
+        parts, products = (np.frombuffer(ids, np.int64) for ids in model.merge_ids()[:2])
+        self._table = np.zeros(1 << (len(products) * 3 // 2).bit_length(), _MERGE)
+        _fill(self._table, parts, products)
 
     def cut_words(self, words: Sequences, byte_level: bool) -> Cut:
         """`words` are bytes or code points, and none is empty."""
@@ -54,10 +52,10 @@ class Cutter:
 
     def cut_tokens(self, tokens: list[str]) -> Cut:
         """Each token from its own characters, at the place in a word that its affixes name."""
-        prefix, suffix = affixes_of(self.model)
+        prefix, suffix = affixes_of(self._model)
         texts = [bare_text(t, prefix, suffix) for t in tokens] if prefix or suffix else tokens
-        symbols = np.frombuffer("".join(texts).encode("utf-32-le"), np.int32)
-        offsets = offsets_of(texts)
+        symbols = code_points("".join(texts))
+        offsets = offsets_of(list(map(len, texts)))
         forms = np.ones(len(symbols), np.uint8)
         for index, text in enumerate(texts if prefix or suffix else ()):
             is_ending = bool(suffix) and tokens[index].endswith(text + suffix)
@@ -67,20 +65,33 @@ class Cutter:
 
     def _cut(self, words: Sequences, forms: NDArray[np.uint8], byte_level: bool) -> Cut:
         """A form is 1 if the symbol continues a word, plus 2 if it ends one."""
-        vocab, (prefix, suffix) = self.model.vocab, affixes_of(self.model)
-        is_present = np.zeros(int(words.symbols.max(initial=0)) + 1, np.bool_)
-        is_present[words.symbols] = True
-        ids = np.full((4, len(is_present)), -1, np.int32)
-        for symbol in np.flatnonzero(is_present).tolist():
+        vocab, (prefix, suffix) = self._model.vocab, affixes_of(self._model)
+        once = words._replace(counts=np.ones_like(words.counts))
+        present = range(256) if byte_level else np.flatnonzero(uses(once)).tolist()
+        ids = np.full((4, max(present, default=0) + 1), -1, np.int32)
+        for symbol in present:
             char = BYTE_CHARACTERS[symbol] if byte_level else chr(symbol)
             spellings = (char, prefix + char, char + suffix, prefix + char + suffix)
             ids[:, symbol] = [vocab.get(spelling, -1) for spelling in spellings]
-        symbols, offsets = ids[forms, words.symbols], words.offsets.copy()
-        longest = int(np.diff(offsets).max(initial=0))
-        last_ranks = np.full(len(words.counts), -1, np.int32)
-        space = np.empty((5, longest + 1), np.int64)
-        _cut_all(self._table, symbols, offsets, last_ranks, space[0], space[1], space[2:].ravel())
-        return Cut(Sequences(symbols[: offsets[-1]], offsets, words.counts), last_ranks)
+        cut = partial(self._cut_stretch, ids, forms)
+        parts = zip(*side_by_side(cut, words.stretches(self._threads)), strict=True)
+        tokens, lengths, last_ranks = map(np.concatenate, parts)
+        return Cut(Sequences(tokens, offsets_of(lengths), words.counts), last_ranks)
+
+    def _cut_stretch(
+        self, ids: NDArray[np.int32], forms: NDArray[np.uint8], words: Sequences
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
+        lengths = np.diff(words.offsets)
+        tokens, last_ranks = np.empty(lengths.sum(), np.int32), np.empty(len(lengths), np.int32)
+        room = int(lengths.max(initial=0)) + 2
+        space = np.empty(room, _CHARACTER), np.empty(2 * room, np.int64)
+        merges = _Merges(self._table, np.zeros(_RECENT, _MERGE))
+        size = _cut_all(merges, ids, forms, words, *space, tokens, lengths, last_ranks)
+        return tokens[:size], lengths, last_ranks
+
+
+def code_points(text: str) -> NDArray[np.int32]:
+    return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
 
 def bare_text(token: str, prefix: str, suffix: str) -> str:
@@ -89,89 +100,81 @@ def bare_text(token: str, prefix: str, suffix: str) -> str:
     return token.removeprefix(prefix) or token
 
 
-@helper
-def _slot(table: _Table, key: int) -> int:
-    mask = len(table.keys) - 1
-    slot = (key * _SPREAD >> 32) & mask
-    while table.keys[slot] != key and table.keys[slot] >= 0:
-        slot = (slot + 1) & mask
-    return slot
-
-
-@helper
-def _rank(table: _Table, left: int, right: int) -> int:
-    if left < 0 or right < 0:
-        return -1
-    slot = _slot(table, int(np.int64(left) << 32 | right))
-    return int(table.ranks[slot]) if table.keys[slot] >= 0 else -1
-
-
 @tight_kernel
-def _fill(table: _Table, keys: NDArray[np.int64]) -> None:
+def _fill(table: Records, parts: NDArray[np.int64], products: NDArray[np.int64]) -> None:
     """A repeated merge ends up with its last rank, as in the library."""
-    for rank in range(len(keys)):
-        slot = _slot(table, keys[rank])
-        table.keys[slot], table.ranks[slot] = keys[rank], rank
+    for rank in range(len(products)):
+        left, right = parts[2 * rank] + 1, parts[2 * rank + 1] + 1
+        if left and right and products[rank] >= 0:
+            merge = table[find(table, key_of(left, right))]
+            merge["key"], merge["rank"] = key_of(left, right), rank
+            merge["product"] = products[rank] + 1
 
 
 @helper
-def _push(heap: NDArray[np.int64], size: int, rank: int, position: int) -> int:
-    if rank < 0:
-        return size
-    at, entry = size, rank << 32 | position
-    while at and heap[(at - 1) >> 1] > entry:
-        heap[at], at = heap[(at - 1) >> 1], (at - 1) >> 1
-    heap[at] = entry
-    return size + 1
+def _offer(merges: _Merges, word: Records, at: int) -> int:
+    """The merge of a token with the next as rank << 32 | place, so that the least goes first."""
+    token = word[np.uintp(at)]
+    key = key_of(token["symbol"], word[token["after"]]["symbol"])
+    merge = merges.recent[home(merges.recent, key)]
+    if merge["key"] != key:
+        found = merges.table[find(merges.table, key)]
+        merge["key"], merge["rank"], merge["product"] = key, found["rank"], found["product"]
+    token["product"] = merge["product"]
+    return int(pick(merge["product"] != 0, key_of(merge["rank"], at), _NO_MERGE))
 
 
 @helper
-def _drop_first(heap: NDArray[np.int64], size: int) -> int:
-    size -= 1
-    at, child = 0, 1
-    while child < size:
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        if heap[child] >= heap[size]:
-            break
-        heap[at], at, child = heap[child], child, 2 * child + 1
-    heap[at] = heap[size]
-    return size
+def _update(tree: NDArray[np.int64], leaf: int, offer: int) -> None:
+    """Every node of the tree is the least of its two children, so node 1 is the best offer."""
+    node, one = np.uintp(leaf), np.uintp(1)
+    while node > one:
+        tree[node] = offer
+        offer, node = min(offer, tree[node ^ one]), node >> one
+    tree[1] = offer
 
 
 @tight_kernel
 def _cut_all(
-    table: _Table,
-    symbols: NDArray[np.int32],
-    offsets: NDArray[np.int64],
+    merges: _Merges,
+    ids: NDArray[np.int32],
+    forms: NDArray[np.uint8],
+    words: Sequences,
+    word: Records,
+    tree: NDArray[np.int64],
+    tokens: NDArray[np.int32],
+    lengths: NDArray[np.int64],
     last_ranks: NDArray[np.int32],
-    before: NDArray[np.int64],
-    after: NDArray[np.int64],
-    heap: NDArray[np.int64],
-) -> None:
-    """Merge in place, lowest rank first and then leftmost. With `a a`, "aaa" becomes aa, a."""
-    start = written = 0
-    for index in range(len(last_ranks)):
-        word, size = symbols[start : offsets[index + 1]], 0
-        for at in range(len(word)):
-            before[at], after[at] = at - 1, at + 1
-            if at:
-                size = _push(heap, size, _rank(table, word[at - 1], word[at]), at - 1)
-        while size:
-            product, at = table.products[heap[0] >> 32], heap[0] & 0xFFFFFFFF
-            size = _drop_first(heap, size)
-            right = after[at]
-            rank = _rank(table, word[at], word[right]) if right < len(word) else -1
-            if rank < 0 or table.products[rank] != product:
-                continue
-            word[at], word[right], last_ranks[index] = product, _JOINED, rank
-            after[at] = after[right]
-            if before[at] >= 0:
-                size = _push(heap, size, _rank(table, word[before[at]], product), before[at])
-            if after[at] < len(word):
-                before[after[at]] = at
-                size = _push(heap, size, _rank(table, product, word[after[at]]), at)
-        for at in range(len(word)):
-            if word[at] != _JOINED:
-                symbols[written] = word[at]
-                written += 1
-        start, offsets[index + 1] = offsets[index + 1], written
+) -> int:
+    """Merge lowest rank first and then leftmost: with `a a`, "aaa" becomes aa, a.
+
+    Each word's `lengths` changes from characters to tokens. Returns the number of all tokens.
+    """
+    written = 0
+    for index in range(len(lengths)):
+        size = lengths[index] + 1  # places 0 and `size` hold no token
+        for at in range(size + 1):
+            word[at]["before"], word[at]["after"], word[at]["symbol"] = at - 1, at + 1, 0
+        for at in range(1, size):
+            source = np.uintp(words.offsets[index] + at - 1)
+            word[at]["symbol"] = ids[forms[source], words.symbols[source]] + 1
+        for at in range(size):
+            tree[size + at] = _offer(merges, word, at)
+        for node in range(size - 1, 0, -1):
+            tree[node] = min(tree[2 * node], tree[2 * node + 1])
+        last_ranks[index] = -1
+        while tree[1] != _NO_MERGE:
+            last_ranks[index], at = tree[1] >> 32, tree[1] & 0xFFFFFFFF
+            token = word[at]
+            previous, joined = token["before"], token["after"]
+            token["symbol"], token["after"] = token["product"], word[joined]["after"]
+            word[token["after"]]["before"] = at
+            _update(tree, size + joined, _NO_MERGE)
+            _update(tree, size + previous, _offer(merges, word, previous))
+            _update(tree, size + at, _offer(merges, word, at))
+        first, at = written, 1
+        while at < size:
+            tokens[written], at = word[at]["symbol"] - 1, word[at]["after"]
+            written += 1
+        lengths[index] = written - first
+    return written

@@ -22,7 +22,7 @@ def table_of(pairs: Records, room: int) -> Records:
 
 
 def pairs_in(table: Records, floor: int = 1) -> Records:
-    return table[table["count"] >= floor]
+    return table.compress(table["count"] >= floor)  # for records, quicker than indexing
 
 
 @helper

@@ -1,32 +1,40 @@
 """What an existing model makes of the corpus's words, and of its own tokens."""
 
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.corpus.block import offsets_of
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import library_errors
 from tokbuild.learn.layout import Sequences
-from tokbuild.learn.merges_applied import Cutter
-from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Unigram, falls_back_to_bytes, ids_of
-from tokbuild.schema.spelling import Spelling, spell_bytes
+from tokbuild.learn.merges_applied import Cutter, code_points
+from tokbuild.schema.models import (
+    BPE,
+    BYTE_TOKENS,
+    AnyModel,
+    Unigram,
+    by_id,
+    falls_back_to_bytes,
+    ids_of,
+)
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _BATCH = 20_000
+_OUTLINES = 2_000_003
 
 
-def segment(model: AnyModel, words: WordCounts) -> Sequences:
+def segment(model: AnyModel, words: WordCounts, threads: int = 1) -> Sequences:
     """Each word as ids. What the model has no token for may be -1."""
-    sequences = Sequences.of(words)
+    sequences = Sequences.of(words, threads)
     if not isinstance(model, BPE):
-        text, spans = _spelled(words), pairwise(sequences.offsets.tolist())
-        return segment_texts(model, [text[start:end] for start, end in spans], words.counts)
-    cutter = Cutter(model)
-    cut = cutter.cut_words(sequences, words.byte_level).tokens
+        return segment_texts(model, words.spelled(), words.counts)
+    cut = Cutter(model, threads).cut_words(sequences, words.byte_level).tokens
     if not model.ignore_merges:
         return cut
-    whole = cutter.index.find(_spelled(words), sequences.offsets[:-1], sequences.offsets[1:])
+    whole = _look_up(model.vocab, words, sequences)
     lengths, is_whole = np.diff(cut.offsets), whole >= 0
     is_kept = np.repeat(~is_whole, lengths)
     is_kept[cut.offsets[:-1]] = True
@@ -48,9 +56,7 @@ def tokens_of(model: AnyModel) -> list[str]:
     """The model's tokens in the order of their ids."""
     if isinstance(model, Unigram):
         return [piece for piece, _ in model.vocab]
-    tokens, ids = list(model.vocab), np.fromiter(model.vocab.values(), np.intp)
-    is_in_order = (ids[1:] > ids[:-1]).all()
-    return tokens if is_in_order else [tokens[at] for at in ids.argsort().tolist()]
+    return list(by_id(model.vocab))
 
 
 def not_text(file: TokenizerFile) -> set[str]:
@@ -92,7 +98,24 @@ def unreachable(file: TokenizerFile) -> list[str]:
     return [pieces[index] for index in np.flatnonzero(np.diff(cut.offsets) > 1)]
 
 
-def _spelled(words: WordCounts) -> str:
-    """The words end to end, as the vocabulary spells them."""
-    data = words.data.tobytes()
-    return spell_bytes(data) if words.byte_level else data.decode()
+def _look_up(vocab: dict[str, int], words: WordCounts, symbols: Sequences) -> NDArray[np.int32]:
+    """The id of each word, or -1. Few words are tokens, and their outlines rule out most."""
+    ends = offsets_of(list(map(len, vocab)))
+    is_possible = np.zeros(_OUTLINES, np.bool_)
+    is_possible[_outlines(code_points("".join([*vocab, " "]))[_samples(ends)], ends)] = True
+    samples = symbols.symbols[_samples(symbols.offsets)]
+    points = code_points(BYTE_CHARACTERS)[samples] if words.byte_level else samples
+    chosen = np.flatnonzero(is_possible[_outlines(points, symbols.offsets)])
+    ids = np.full(len(words.counts), -1, np.int32)
+    ids[chosen] = [vocab.get(word, -1) for word in words.spelled(chosen)]
+    return ids
+
+
+def _samples(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The places of each word's first, middle and last character."""
+    return np.stack((offsets[:-1], (offsets[:-1] + offsets[1:]) // 2, offsets[1:] - 1))
+
+
+def _outlines(points: NDArray[np.integer], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    first, middle, last = points
+    return np.asarray((((np.diff(offsets) * 331 + first) * 331 + middle) * 331 + last) % _OUTLINES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokbuild.schema.models import AnyModel, Unigram, ids_of
+from tokbuild.schema.models import AnyModel, Unigram, by_id, ids_of
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
@@ -30,7 +30,7 @@ def with_tokens(
     if isinstance(model, Unigram):
         head, tail = ([(token, score) for token in tokens] for tokens in (before, after))
         return model.replace(vocab=head + model.vocab + tail)
-    tokens = [*before, *sorted(model.vocab, key=model.vocab.__getitem__), *after]
+    tokens = [*before, *by_id(model.vocab), *after]
     return model.replace(vocab={token: index for index, token in enumerate(tokens)})
 
 

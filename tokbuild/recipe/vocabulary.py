@@ -57,7 +57,7 @@ def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
     kind = written.type if written else inherited.type if inherited else "BPE"
     fields: dict[str, Any] = {}
     if inherited and inherited.type == kind:
-        fields = {name: value for name, value in inherited if is_kept or name not in _TABLES}
+        fields = {name: value for name, value in inherited if name not in _TABLES}
     elif inherited and is_kept:
         message = f"the base's vocabulary is for {inherited.type}, not for {kind}"
         raise TokbuildError.of(message, "remove `model`, or add `trainer`", ("model",))
@@ -71,6 +71,8 @@ def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
             fields[affix] = given
         if kind == "BPE" and fields.get(affix) == "":
             fields[affix] = None
+    if inherited and is_kept:
+        return inherited.replace(**fields)
     return _CLASSES[kind].model_construct(**fields)
 
 

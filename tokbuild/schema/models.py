@@ -1,8 +1,12 @@
 """Models: the vocabulary, and how a word is cut into its tokens."""
 
-from typing import Annotated, Literal
+from array import array
+from dataclasses import dataclass, field
+from itertools import chain, repeat, starmap
+from operator import add, eq, itemgetter
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field, Strict
+from pydantic import Field, PrivateAttr, Strict
 
 from tokbuild.schema.component import Component, TokenId
 
@@ -51,13 +55,51 @@ class UnigramOptions(Component):
     byte_fallback: bool = Field(False, description="Spell unknown characters as `<0xCE>` tokens.")
 
 
+class MergeIds(NamedTuple):
+    """The merges as ids, with -1 for what the vocabulary lacks."""
+
+    parts: "array[int]"  # left, right, left, right, ...
+    products: "array[int]"
+    are_complete: bool
+
+
+@dataclass
+class _Memo:
+    """Shared by a model's copies, and no part of their value."""
+
+    last: "tuple[BPE, MergeIds] | None" = field(default=None, compare=False)
+
+
 class BPE(BPEOptions):
     vocab: dict[str, TokenId] = Field(default_factory=dict, repr=False)
     merges: list[Merge] = Field(default_factory=list, repr=False)
+    _memo: _Memo = PrivateAttr(default_factory=_Memo)
 
     def product(self, left: str, right: str) -> str:
         """What a merge makes: ("un", "##do") -> "undo"."""
         return left + right[len(self.continuing_subword_prefix or "") :]
+
+    def merge_ids(self) -> MergeIds:
+        """Looked up once for checking and for cutting, even if tokens are appended between."""
+        if (last := self._memo.last) and last[1].are_complete and self._extends(last[0]):
+            return last[1]
+        products = starmap(self.product if self.continuing_subword_prefix else add, self.merges)
+        parts, made = (
+            list(map(self.vocab.get, tokens, repeat(-1)))
+            for tokens in (chain.from_iterable(self.merges), products)
+        )
+        ids = MergeIds(array("q", parts), array("q", made), -1 not in parts and -1 not in made)
+        self._memo.last = BPE.model_construct(**dict(self)), ids  # a copy, which makes no cycle
+        return ids
+
+    def _extends(self, old: "BPE") -> bool:
+        """Whether this is the old model, but perhaps for tokens at the end of its vocabulary."""
+        return (
+            self.merges is old.merges
+            and self.continuing_subword_prefix == old.continuing_subword_prefix
+            and len(self.vocab) >= len(old.vocab)
+            and (self.vocab is old.vocab or all(map(eq, self.vocab.items(), old.vocab.items())))
+        )
 
 
 class WordPiece(WordPieceOptions):
@@ -86,6 +128,12 @@ def ids_of(model: AnyModel) -> dict[str, int]:
     if isinstance(model, Unigram):
         return {piece: index for index, (piece, _) in enumerate(model.vocab)}
     return model.vocab
+
+
+def by_id(vocab: dict[str, int]) -> dict[str, int]:
+    """The vocabulary in the order of its ids, which it mostly has already."""
+    ids = list(vocab.values())
+    return vocab if ids == sorted(ids) else dict(sorted(vocab.items(), key=itemgetter(1)))
 
 
 def affixes_of(model: Component) -> tuple[str, str]:

@@ -12,12 +12,12 @@ from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Strict, Trait, steps_of
 from tokbuild.schema.decoders import Decoder
 from tokbuild.schema.lengths import Padding, Truncation
-from tokbuild.schema.models import BPE, Model, Unigram, ids_of
+from tokbuild.schema.models import BPE, Model, Unigram, by_id, ids_of
 from tokbuild.schema.normalizers import Normalizer
 from tokbuild.schema.post_processors import PostProcessor, with_ids
 from tokbuild.schema.pre_tokenizers import PreTokenizer
 
-_quote = json.encoder.encode_basestring
+_NEXT_ROW = ",\n      "
 
 
 class TokenizerFile(Strict):
@@ -68,15 +68,9 @@ class TokenizerFile(Strict):
     def to_json(self) -> str:
         """The file's text, one token and one merge a line."""
         model = self.model
-        if isinstance(model, Unigram):
-            pieces = [f"[{_quote(piece)}, {score!r}]" for piece, score in model.vocab]
-            tables = _table("vocab", "[]", pieces)
-        else:
-            by_id = sorted(model.vocab, key=model.vocab.__getitem__)
-            tables = _table("vocab", "{}", [f"{_quote(t)}: {model.vocab[t]}" for t in by_id])
+        tables = _table("vocab", model.vocab if isinstance(model, Unigram) else by_id(model.vocab))
         if isinstance(model, BPE):
-            pairs = [f"[{_quote(left)}, {_quote(right)}]" for left, right in model.merges]
-            tables += _table("merges", "[]", pairs)
+            tables += _table("merges", model.merges)
         closing = "\n  }\n}"  # of `model`, which is the last key, and of the file
         head = json.dumps(self.pipeline(), ensure_ascii=False, indent=2).removesuffix(closing)
         return f"{head}{tables}{closing}\n"
@@ -107,6 +101,9 @@ def _text_runtime(steps_json: str) -> Tokenizer:
     return steps.runtime()
 
 
-def _table(key: str, brackets: str, rows: list[str]) -> str:
-    body = "\n      " + ",\n      ".join(rows) + "\n    " if rows else ""
-    return f',\n    "{key}": {brackets[0]}{body}{brackets[1]}'
+def _table(key: str, rows: dict[str, int] | list[Any]) -> str:
+    text = json.dumps(rows, ensure_ascii=False, check_circular=False, separators=(_NEXT_ROW, ": "))
+    if isinstance(rows, list):  # a pair stays on one line; no string holds a raw line break
+        text = text.replace(f'"{_NEXT_ROW}', '", ')
+    body = f"\n      {text[1:-1]}\n    " if rows else ""
+    return f',\n    "{key}": {text[0]}{body}{text[-1]}'
