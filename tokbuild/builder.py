@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tokbuild import aside
 from tokbuild.bundle.lock import Lock
 from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
@@ -16,6 +17,9 @@ from tokbuild.schema.wrapper import Definition
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
     from tokbuild.count.sources import Share
+
+# Bytes. A longer count needs every core, and the second process has time enough after it.
+_BRIEF_COUNT = 200_000_000
 
 
 def build_job(
@@ -29,8 +33,9 @@ def build_job(
         lock.check(record.lock)
     else:
         job.probe_evaluation()
-        definition, shares, notes = make(job, threads, cluster)
-        record = publish(target, job, definition, shares, notes, lock)
+        with aside.allowed():
+            definition, shares, notes = make(job, threads, cluster)
+            record = publish(target, job, definition, shares, notes, lock)
     lock.save(record.lock)
     notes = [job.recipe.locate(note) for note in record.report.notes]
     return BuildResult(target, replace(record.report, notes=notes), up_to_date=bool(current))
@@ -42,11 +47,15 @@ def make(
     """Count and learn: the tokenizer, each source's share, and notes for the recipe's author."""
     plan, words, shares = job.plan, None, list["Share"]()
     threads = thread_count(threads)
+    start_helper = aside.start if threads > 1 else lambda: None
+    if sum(file.size for source in job.corpus for file in source.files) < _BRIEF_COUNT:
+        start_helper()
     if needs_counts(job.recipe):
         from tokbuild.count.sources import count_corpus
 
         words, shares = count_corpus(
             job.corpus, plan.file, threads=threads, cluster=cluster, word_splitter=job.splitter
         )
+    start_helper()
     file, notes = learn_tokenizer(plan, words, threads)
     return Definition(file, plan.definition.wrapper), shares, notes

@@ -7,6 +7,7 @@ from typing import Any
 from tokbuild.diagnostics import outside_recipe
 from tokbuild.formats.reading import read_tokenizer
 from tokbuild.schema.wrapper import Definition
+from tokbuild.verify.wrappers import load_wrapper
 
 
 def names_recipe(name: str | Path) -> bool:
@@ -32,8 +33,6 @@ def open_tokenizer(name: str | Path) -> Definition:
 
 def load(path: str | Path) -> Any:
     """A `transformers.PreTrainedTokenizerFast` for a bundle, or for any other tokenizer."""
-    from tokbuild.verify.load import load_wrapper
-
     with tempfile.TemporaryDirectory() as folder:
         for name, text in open_tokenizer(path).files().items():
             Path(folder, name).write_bytes(text.encode())

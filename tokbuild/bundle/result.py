@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,8 +63,8 @@ def publish(
     """Write the bundle and test it. It replaces the last one only if all is well."""
     records: list[Record] = []
 
-    def examine_and_record(folder: Path) -> Report:
-        report = examine(folder, job, definition.file, shares, notes)
+    def examine_and_record(folder: Path, meanwhile: Callable[[], object]) -> Report:
+        report = examine(folder, job, definition.file, shares, notes, meanwhile)
         inputs = _inputs(job) if lock.is_repeatable else None
         records.append(Record(inputs, lock_text(job, definition, report), report))
         lock.check(records[0].lock)

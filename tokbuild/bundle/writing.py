@@ -1,6 +1,7 @@
 """A bundle folder: written aside, tested there, and only then put in place."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from tokbuild.bundle.card import model_card
@@ -24,9 +25,12 @@ _STALE = (
 def write_bundle(
     target: Path,
     definition: Definition,
-    examine: Callable[[Path], Report],
+    examine: Callable[[Path, Callable[[], object]], Report],
 ) -> Report:
-    """`examine` tests the files in the folder that it is given, and raises on a fault."""
+    """`examine` tests the files in the folder that it is given, and raises on a fault.
+
+    It is also given work that it may do while it waits.
+    """
     if stale := [name for name in _STALE if (target / name).exists()]:
         raise TokbuildError.of(
             f"`{target / stale[0]}` is not from this build, and would override its settings",
@@ -37,8 +41,9 @@ def write_bundle(
     def write(folder: Path) -> None:
         for name, text in definition.files().items():
             (folder / name).write_bytes(text.encode())
-        reports.append(examine(folder))
-        (folder / "vocab.tsv").write_bytes(vocab_table(definition.file).encode())
+        table = cache(lambda: vocab_table(definition.file).encode())
+        reports.append(examine(folder, table))
+        (folder / "vocab.tsv").write_bytes(table())
         (folder / "README.md").write_bytes(model_card(definition, reports[0]).encode())
 
     with whole_folder(target, write) as folder:

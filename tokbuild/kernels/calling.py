@@ -72,7 +72,7 @@ def _flatten(values: tuple[Any, ...], fields: list[Any]) -> tuple[Any, ...]:
     return tuple(kinds)
 
 
-def _address(array: np.ndarray) -> int:
+def _address(array: Any) -> Any:
     if not (flags := array.flags).c_contiguous:
         raise TypeError("a kernel takes only contiguous arrays")
     # The first way is three times as quick.

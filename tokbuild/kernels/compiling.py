@@ -14,7 +14,12 @@ from numba import types
 from tokbuild.kernels.parts import ROLES, globals_of, is_part
 
 _NUMBERS = {"q": types.int64, "Q": types.uint64, "d": types.float64, "?": types.boolean}
-_FORMATS = {types.uint64: "Q", types.float64: "d", types.boolean: "?7x", types.none: ""}
+_FORMATS: dict[Any, str] = {
+    types.uint64: "Q",
+    types.float64: "d",
+    types.boolean: "?7x",
+    types.none: "",
+}
 _FIELD = ir.IntType(64)
 
 
@@ -61,7 +66,7 @@ def _format(kind: Any) -> str:
     if isinstance(kind, types.BaseTuple):
         return "".join(map(_format, kind))
     if isinstance(kind, types.Array):
-        return "P" + "q" * kind.ndim
+        return "P" + "q" * int(kind.ndim)
     return _FORMATS.get(kind, "q")
 
 

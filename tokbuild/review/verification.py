@@ -46,7 +46,7 @@ def _check_apart(source: Source, target: Path) -> None:
 
 
 def _write(definition: Definition, target: Path, documents: Sequence[str]) -> None:
-    def examine(folder: Path) -> Report:
+    def examine(folder: Path, _: object) -> Report:
         checks = load_test(folder, documents, definition.file)
         require(vital(checks))
         passed, size = [check for check in checks if check.passed], len(definition.file.token_ids())

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from pydantic import Field
@@ -64,4 +65,8 @@ class Definition:
     def files(self) -> dict[str, str]:
         """The two files that `AutoTokenizer.from_pretrained` needs, by name."""
         config = json.dumps(self.config(), ensure_ascii=False, indent=2) + "\n"
-        return {"tokenizer.json": self.file.to_json(), "tokenizer_config.json": config}
+        return {"tokenizer.json": self._json, "tokenizer_config.json": config}
+
+    @cached_property
+    def _json(self) -> str:
+        return self.file.to_json()

@@ -52,6 +52,8 @@ class Tables(NamedTuple):
 
 
 class Automaton:
+    tables: Tables
+
     def __init__(self, tree: Node) -> None:
         self.program = program = Program(tree)
         self.looks_behind = program.looks_behind

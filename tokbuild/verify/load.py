@@ -3,14 +3,16 @@
 import json
 import math
 import tempfile
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from tokenizers import Tokenizer
 
+from tokbuild import aside
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted, refuse
 from tokbuild.formats.faults import file_faults
@@ -21,55 +23,75 @@ from tokbuild.storage import read_text
 from tokbuild.verify.chat import check_chat
 from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
 from tokbuild.verify.round_trip import RoundTrip, check_round_trip
+from tokbuild.verify.wrappers import AUTO, COPY, PLAIN, Behaviour, behaviours
+
+Wrappers = Callable[[], dict[str, Behaviour | TokbuildError]]
 
 _COMPARED_CHARACTERS = 20_000
 _OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
 
 
 def load_test(
-    folder: Path,
-    documents: Sequence[Document] = (),
-    base: TokenizerFile | None = None,
-    has_own_chat: bool = False,
-    scratch: Path | None = None,
+    folder: Path, documents: Sequence[Document] = (), base: TokenizerFile | None = None
 ) -> list[Check]:
-    """`base` is the tokenizer that this one was made from, whose own quirks are let pass.
-
-    A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
-    """
-    test = _LoadTest(folder, documents)
-    checks = [run_check("schema", test.schema)]
-    if checks[0].passed:
-        checks += [
-            run_check("same ids", test.same_ids),
-            run_check("save and reload", lambda: test.save_and_reload(scratch)),
-            run_check(
-                "round trip",
-                lambda: check_round_trip(RoundTrip(test.file, test.raw), test.texts, base),
-            ),
-        ]
-        if test.config.get("chat_template"):
-            is_own = has_own_chat or base is None
-            checks.append(run_check("chat template", lambda: check_chat(folder, is_own)))
-    return checks
+    return LoadTest(folder, documents).run(base)
 
 
 def check_in_place(folder: Path) -> Check:
     """Whether the other files of a folder, such as a model's config.json, change the ids."""
-    return run_check("same ids", _LoadTest(folder, []).same_ids)
+    test = LoadTest(folder, [])
+
+    def same_ids() -> str:
+        with test.wrappers([PLAIN, AUTO]) as wrappers:
+            return test.same_ids(wrappers)
+
+    return run_check("same ids", same_ids)
 
 
-def load_wrapper(folder: Path, through_auto: bool = False) -> Any:
-    import transformers
-
-    loader = transformers.AutoTokenizer if through_auto else transformers.PreTrainedTokenizerFast
-    with library_errors(f"{_name(through_auto)} cannot load the tokenizer"):
-        return loader.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
-
-
-class _LoadTest:
+class LoadTest:
     def __init__(self, folder: Path, documents: Sequence[Document]) -> None:
         self.folder, self._given = folder, documents
+
+    def run(
+        self,
+        base: TokenizerFile | None = None,
+        has_own_chat: bool = False,
+        scratch: Path | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> list[Check]:
+        """`base` is the tokenizer that this one was made from, whose own quirks are let pass.
+
+        A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
+        `meanwhile` is other work, to be done while a second process may be trying the wrappers.
+        """
+        if not (parsed := run_check("schema", lambda: self.file.version)).passed:
+            return [parsed]
+        with self.wrappers([PLAIN, AUTO, COPY], scratch) as wrappers:
+            if not (schema := run_check("schema", self.schema)).passed:
+                return [schema]
+            round_trip = run_check(
+                "round trip",
+                lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, base),
+            )
+            saved = run_check("save and reload", self.library_saves)
+            meanwhile()
+            same_ids = run_check("same ids", lambda: self.same_ids(wrappers))
+            if saved.passed:
+                saved = run_check("save and reload", lambda: self.transformers_saves(wrappers))
+        checks = [schema, same_ids, saved, round_trip]
+        if self.config.get("chat_template"):
+            is_own = has_own_chat or base is None
+            checks.append(run_check("chat template", lambda: check_chat(self.folder, is_own)))
+        return checks
+
+    @contextmanager
+    def wrappers(self, ways: list[str], scratch: Path | None = None) -> Iterator[Wrappers]:
+        arguments = self.folder.absolute(), ways, self.compared, self._has_dropout
+        with (
+            tempfile.TemporaryDirectory(dir=scratch) as copy,
+            aside.calling(behaviours, *arguments, Path(copy).absolute()) as result,
+        ):
+            yield cache(result)
 
     @cached_property
     def file(self) -> TokenizerFile:
@@ -111,10 +133,6 @@ class _LoadTest:
         return self.as_written if is_plain else self.file.plain_runtime()
 
     @cached_property
-    def wrapper(self) -> Any:
-        return load_wrapper(self.folder)
-
-    @cached_property
     def ids(self) -> list[list[int]]:
         inputs = [*self.compared, tuple(self.compared[:2])]
         with library_errors("the tokenizer cannot encode"):
@@ -134,9 +152,9 @@ class _LoadTest:
                 raise TokbuildError.of(message, "declare it in tokenizer.json, or remove it")
         return f"both files read back, with {len(self.file.token_ids()):,} tokens"
 
-    def same_ids(self) -> str:
-        self._compare(self.wrapper, _name(False))
-        self._compare(load_wrapper(self.folder, through_auto=True), _name(True))
+    def same_ids(self, wrappers: Wrappers) -> str:
+        self._compare(wrappers, PLAIN)
+        self._compare(wrappers, AUTO)
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
                 # One at a time, since each is filled to a length that may be huge.
@@ -145,28 +163,27 @@ class _LoadTest:
                     self.as_written.encode(*texts)
         return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
 
-    def save_and_reload(self, scratch: Path | None) -> str:
+    def library_saves(self) -> str:
         saved = TokenizerFile.model_validate_json(self.as_written.to_str())
         if changed := [
             name for name, part in saved if not _is_same(part, getattr(self.file, name))
         ]:
             message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
             raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
-        with tempfile.TemporaryDirectory(dir=scratch) as copy:
-            self.wrapper.save_pretrained(copy)
-            self._compare(load_wrapper(Path(copy)), "a saved copy")
+        return "nothing changes in tokenizers"
+
+    def transformers_saves(self, wrappers: Wrappers) -> str:
+        self._compare(wrappers, COPY)
         return "nothing changes, in tokenizers or in transformers"
 
-    def _compare(self, wrapper: Any, name: str) -> None:
-        if self._has_dropout:
-            wrapper.backend_tokenizer.model.dropout = None
-        texts = self.compared
-        given = wrapper(texts, verbose=False)["input_ids"]
-        given.append(wrapper(*texts[:2], verbose=False)["input_ids"])
-        if len(wrapper) != self.raw.get_vocab_size():
-            problem = f"has {len(wrapper)} tokens, and tokenizer.json {self.raw.get_vocab_size()}"
-        elif given != self.ids:
-            index = next(i for i, ids in enumerate(given) if ids != self.ids[i])
+    def _compare(self, wrappers: Wrappers, name: str) -> None:
+        expected, texts = self.ids, self.compared
+        if isinstance(found := wrappers()[name], TokbuildError):
+            raise found
+        if found.tokens != (size := self.raw.get_vocab_size()):
+            problem = f"has {found.tokens} tokens, and tokenizer.json {size}"
+        elif found.ids != expected:
+            index = next(i for i, ids in enumerate(found.ids) if ids != expected[i])
             shown = quoted(texts[index][:60]) if index < len(texts) else "a pair of texts"
             problem = f"gives other ids than tokenizer.json for {shown}"
         else:
@@ -185,7 +202,3 @@ def _is_same(saved: Any, written: Any) -> bool:
         # Of a merge that a base repeats, the library obeys and keeps the last.
         written = written.replace(merges=list(dict.fromkeys(reversed(written.merges)))[::-1])
     return bool(saved == written)
-
-
-def _name(through_auto: bool) -> str:
-    return "AutoTokenizer" if through_auto else "PreTrainedTokenizerFast"

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
+from tokenizers import Tokenizer
+
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.models import BYTE_TOKENS
@@ -42,10 +44,10 @@ class Figures:
 class Meter:
     """A tokenizer, loaded once to encode and measure several texts."""
 
-    def __init__(self, file: TokenizerFile) -> None:
+    def __init__(self, file: TokenizerFile, runtime: Tokenizer | None = None) -> None:
         self.file = file
         self.spelling = Spelling.of(file)
-        self.runtime = file.plain_runtime()
+        self.runtime = runtime or file.plain_runtime()
         self._readable = cache(lambda id_: self.spelling.readable(self.runtime.id_to_token(id_)))
 
     def encode(self, documents: Sequence[Document]) -> list[list[int]]:

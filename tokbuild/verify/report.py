@@ -1,6 +1,6 @@
 """All that a build finds out about its tokenizer, from the files that it has written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -15,7 +15,7 @@ from tokbuild.recipe.job import Job
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.verify.checks import SENTENCES, Check, affordable, require
 from tokbuild.verify.expectations import check_expectations
-from tokbuild.verify.load import load_test
+from tokbuild.verify.load import LoadTest
 from tokbuild.verify.metrics import Figures, Meter, measure
 from tokbuild.verify.portability import portability_notes
 from tokbuild.verify.splits import split_findings
@@ -55,7 +55,12 @@ class Report:
 
 
 def examine(
-    folder: Path, job: Job, file: TokenizerFile, shares: Sequence["Share"], notes: list[Diagnostic]
+    folder: Path,
+    job: Job,
+    file: TokenizerFile,
+    shares: Sequence["Share"],
+    notes: list[Diagnostic],
+    meanwhile: Callable[[], object],
 ) -> Report:
     """Run the load test and then the recipe's `expect`. Raises if any check fails."""
     recipe, base = job.recipe, job.plan.base
@@ -64,12 +69,13 @@ def examine(
         seen = list(chain.from_iterable(samples))
         held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
         tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
-        checks = load_test(folder, tried, base, recipe.wrapper.has_chat_template, scratch=folder)
+        test = LoadTest(folder, tried)
+        checks = test.run(base, recipe.wrapper.has_chat_template, folder, meanwhile)
         require(checks)
         texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
         notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
-        meter, measured = Meter(file), held_out or seen
+        meter, measured = Meter(file, test.raw), held_out or seen
         figures = _figures(meter, measured)
         checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
         require(checks)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tokbuild import aside
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
 from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
 
@@ -15,6 +16,7 @@ _CORPUS_BYTES = 1_000_000
 _MOST_SHOWN = 200
 
 
+@aside.allowed()
 def verify(
     tokenizer: TokenizerName,
     corpus: Annotated[
@@ -29,6 +31,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Find every fault in a tokenizer, whether it loads or not, and check its health."""
+    aside.start()
     from tokbuild.corpus.sample import sample_file
     from tokbuild.review.verification import verify_tokenizer
 
