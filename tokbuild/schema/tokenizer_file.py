@@ -77,8 +77,7 @@ class TokenizerFile(Strict):
 
     def runtime(self) -> Tokenizer:
         """A fresh library tokenizer, exactly as the file describes it."""
-        with library_errors("the tokenizers library cannot load this tokenizer"):
-            return Tokenizer.from_str(self.to_json())
+        return loaded(self.to_json())
 
     def words(self, text: str) -> list[str]:
         """The words that reach the model, in its spelling. Added tokens are not cut out."""
@@ -89,10 +88,18 @@ class TokenizerFile(Strict):
                 return [text] if text else []
             return [word for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)]
 
-    def plain_runtime(self) -> Tokenizer:
-        """A library tokenizer fit for measuring: no truncation, padding or dropout."""
+    def plain(self) -> "TokenizerFile":
+        """Fit for measuring: no truncation, padding or dropout."""
         model = self.model.replace(dropout=None) if isinstance(self.model, BPE) else self.model
-        return self.replace(truncation=None, padding=None, model=model).runtime()
+        return self.replace(truncation=None, padding=None, model=model)
+
+    def plain_runtime(self) -> Tokenizer:
+        return self.plain().runtime()
+
+
+def loaded(text: str) -> Tokenizer:
+    with library_errors("the tokenizers library cannot load this tokenizer"):
+        return Tokenizer.from_str(text)
 
 
 @functools.lru_cache(maxsize=4)

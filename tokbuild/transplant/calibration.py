@@ -12,6 +12,7 @@ from collections import Counter
 import torch
 
 from tokbuild import progress
+from tokbuild.transplant.memory import trim_heap
 from tokbuild.transplant.plan import Plan
 from tokbuild.transplant.rows import Weigh, batches, evenly, mix
 from tokbuild.transplant.scoring import Predictor
@@ -68,7 +69,9 @@ class Calibration:
         hidden, others, scale = self._observe(predictor, passages)
         if not len(hidden):
             return
+        trim_heap()
         self._aim_head(hidden)
+        trim_heap()
         bias = self._fit_bias(hidden, others, scale, self._frequencies(predictor, passages))
         if self._bias:
             target, direction = self._bias.table.rows, hidden.new_ones(())

@@ -42,7 +42,6 @@ def adapt_folder(
         if documents:  # fail now, not after minutes of calibration
             checkpoint.model.config.save_pretrained(folder)
             _check_tokenizer(folder)
-        release_freed()
         written.append(move(checkpoint.model, plan, documents))
         for name, tensor in checkpoint.unused.items():
             if plan.settings.rows in tensor.shape:

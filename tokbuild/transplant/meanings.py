@@ -1,11 +1,16 @@
 """What each token of one tokenizer stands for, in terms that any other tokenizer shares."""
 
+from array import array
+from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
+
+from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling, spell_bytes
-from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.tokenizer_file import TokenizerFile, loaded
 
 # Text is cut as it would be after this letter, so that no pipeline takes it for the start of a
 # document and adds or strips a space.
@@ -26,7 +31,7 @@ class Meanings:
     """One tokenizer's vocabulary by meaning, and its way of cutting any bytes into tokens."""
 
     def __init__(self, file: TokenizerFile) -> None:
-        self.runtime = file.plain_runtime()
+        self._json = file.plain().to_json().encode()
         self.ids = file.token_ids()
         self.tokens = {index: token for token, index in self.ids.items()}
         self.added = {token.id for token in file.added_tokens}
@@ -34,17 +39,34 @@ class Meanings:
         self.size = max(self.tokens, default=-1) + 1
         self.unknown = self.ids.get(file.model.unk_token or "")
         self._spelling = Spelling.of(file)
-        self._normalizer, self._splitter = self.runtime.normalizer, self.runtime.pre_tokenizer
-        self._model = self.runtime.model
+        self._normalizer, self._splitter = self._runtime.normalizer, self._runtime.pre_tokenizer
+        self.post_processor = self._runtime.post_processor
+        self._encoded: dict[str, array[int]] = {}
         self._letter = "".join(self._words(_LETTER))
         spaced, joined = ("".join(self._words(_LETTER + gap + _LETTER)) for gap in (" ", ""))
         self._drops_spaces = spaced == joined
         self._joins: dict[str, bool] = {}
-        self.of = {index: self._meaning(token) for index, token in self.tokens.items()}
-        # Where two tokens mean the same, as `A` and `<0x41>` do, the one that text gives wins.
+
+    @cached_property
+    def _runtime(self) -> Tokenizer:
+        return loaded(self._json.decode())
+
+    @cached_property
+    def of(self) -> dict[int, Meaning]:
+        return {index: self._meaning(token) for index, token in self.tokens.items()}
+
+    @cached_property
+    def by_meaning(self) -> dict[Meaning, int]:
+        """Where two tokens mean the same, as `A` and `<0x41>` do, the one that text gives wins."""
         spare = self._spelling.added | _BYTES
         ordinary = sorted(self.of.keys() - self.special, key=lambda i: self.tokens[i] not in spare)
-        self.by_meaning = {self.of[index]: index for index in ordinary}
+        return {self.of[index]: index for index in ordinary}
+
+    def shrink(self, texts: Iterable[str]) -> None:
+        """Encode the texts that will be asked for, and free the large tables until they are."""
+        self._encoded = {text: array("I", self.encode(text)) for text in texts}
+        for table in ("_runtime", "of", "by_meaning"):
+            vars(self).pop(table, None)
 
     def show(self, index: int) -> str:
         """A token for a message: `" the"`, or `no token`."""
@@ -54,8 +76,10 @@ class Meanings:
 
     def encode(self, text: str) -> list[int]:
         """A whole text's ids, without the template's tokens."""
+        if text in self._encoded:
+            return self._encoded[text].tolist()
         with library_errors("the tokenizer cannot encode the text"):
-            return list(self.runtime.encode(text, add_special_tokens=False).ids)
+            return list(self._runtime.encode(text, add_special_tokens=False).ids)
 
     def cut(self, data: bytes) -> list[int]:
         """The tokens that these bytes get in the middle of a text."""
@@ -103,7 +127,7 @@ class Meanings:
 
     def _cut_word(self, word: str) -> list[int]:
         try:
-            return [token.id for token in self._model.tokenize(word)] if word else []
+            return [token.id for token in self._runtime.model.tokenize(word)] if word else []
         except Exception:  # the library's plain Exception for unknown text and no unknown token
             return self._longest_first(self._spelling.to_bytes(word))
 

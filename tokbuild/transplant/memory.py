@@ -24,7 +24,11 @@ def page_out(tensor: torch.Tensor) -> None:
 
 
 def release_freed() -> None:
-    """Return to the system what the C library keeps of freed tokenizers and models."""
     gc.collect()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Return to the system what the C library keeps of freed tokenizers and tensors."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -18,6 +18,7 @@ from tokbuild.schema.wrapper import Definition
 from tokbuild.transplant import tensors
 from tokbuild.transplant.calibration import Calibration
 from tokbuild.transplant.definitions import definition_of
+from tokbuild.transplant.memory import release_freed, trim_heap
 from tokbuild.transplant.passages import Corpus, Passages, read_documents, split_corpus
 from tokbuild.transplant.plan import Plan, plan_move
 from tokbuild.transplant.probe import Probe
@@ -72,13 +73,19 @@ def move(model: Model, plan: Plan, documents: list[str] | None) -> tuple[Report,
     if documents is not None and not original.task:
         message = f"{type(model).__name__} predicts no tokens from text, so the corpus is not used"
         notes.append(Diagnostic(message, "leave the corpus out", severity="warning"))
+    passages = Passages([], [])
+    if documents is not None and original.task:
+        passages = split_corpus(documents, getattr(model.config.get_text_config(), POSITIONS, None))
+    # Weights take memory only once they are read, so the tokenizers make room for them now.
+    matching.old.shrink(passages.held_out)
+    matching.new.shrink(passages.held_out + passages.rest)
+    release_freed()
     with evaluating(model):
         probe, scored = Probe(model, plan), None
-        if documents is not None and original.task:
-            limit = getattr(model.config.get_text_config(), POSITIONS, None)
-            passages = split_corpus(documents, limit)
+        if passages.held_out:
             scored = passages, _score(original, passages), Calibration(model, plan, tables)
         with progress.stage("Moving rows"):
+            trim_heap()
             changes = tensors.apply_changes(model, plan, tables)
             for table in tables:
                 tensors.replace_data(table.tensor, moved_rows(table, plan))

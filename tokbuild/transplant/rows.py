@@ -37,6 +37,7 @@ def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
             total = sum(used[batch].float().sum(0) for batch in batches(len(used)))
             new[blank] = torch.div(total, len(used)).to(old.dtype)
     # In the old order, so that the old table leaves memory as the new one fills it.
+    page_out(old)
     origins = [pieces[0] if pieces else 0 for pieces in sources]
     copies.sort(key=origins.__getitem__)
     for batch in batches(len(copies)):

@@ -10,6 +10,7 @@ import torch
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.wrapper import Role
 from tokbuild.transplant.meanings import Meanings
+from tokbuild.transplant.memory import trim_heap
 from tokbuild.transplant.rows import batches
 from tokbuild.transplant.templates import ends_of, frame_of
 from tokbuild.transplant.tensors import Model
@@ -84,6 +85,7 @@ class Predictor:
             inputs["labels"] = targets[None]
         else:
             places = places[places > 0]
+        trim_heap()  # logits of ever other sizes would leave it full of holes
         seen: list[torch.Tensor] = []
         head = self.model.get_output_embeddings()
         with (

@@ -23,7 +23,7 @@ def frame_of(tokenizer: Meanings, pair: bool = False) -> list[Slot]:
     """The template, however the post-processor spells it, found by running that on a stand-in."""
     ids = {"A": 2**32 + _A, "B": 2**32 + _B}
     stand_in = Tokenizer(models.WordLevel(ids, "A"))
-    if processor := tokenizer.runtime.post_processor:
+    if processor := tokenizer.post_processor:
         stand_in.post_processor = processor
     encoding = stand_in.encode("A", "B" if pair else None)
     tokens = [index - 2**32 if index in ids.values() else index for index in encoding.ids]
