@@ -47,6 +47,7 @@ def adapt_folder(
             if plan.settings.rows in tensor.shape:
                 table = Table(tensor, [name], tensor.shape.index(plan.settings.rows))
                 checkpoint.unused[name] = moved_rows(table, plan)
+        release_freed()
         save_checkpoint(checkpoint, folder)
 
     with whole_folder(out, write) as staged, progress.stage("Checking"):
