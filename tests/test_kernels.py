@@ -39,7 +39,7 @@ with progress.listening(listener):
 def test_a_kernel_is_compiled_again_only_when_it_must_be(tmp_path):
     def run():
         command = [sys.executable, "-B", tmp_path / "main.py"]
-        environment = os.environ | {"NUMBA_CACHE_DIR": "", "TOKBUILD_CACHE": str(tmp_path / "user")}
+        environment = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "user")}
         return subprocess.check_output(command, text=True, env=environment).split()
 
     (tmp_path / "main.py").write_text(MAIN)

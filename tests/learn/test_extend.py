@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import pairwise
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -41,9 +42,12 @@ def any_bpe(draw):
     )
 
 
-@given(any_bpe(), st.lists(st.text("aabéx", min_size=1, max_size=30), unique=True))
-def test_words_are_cut_as_the_library_cuts_them(model, words):
-    cut = segment(model, word_counts(dict.fromkeys(words, 1)))
+@given(
+    any_bpe(), st.lists(st.text("aabéx", min_size=1, max_size=30), unique=True), st.integers(1, 3)
+)
+def test_words_are_cut_as_the_library_cuts_them(model, words, threads):
+    with patch("tokbuild.learn.layout._MIN_STRETCH", 1):
+        cut = segment(model, word_counts(dict.fromkeys(words, 1)), threads)
     ours = [cut.symbols[a:b].clip(0).tolist() for a, b in pairwise(cut.offsets)]
     assert ours == ids(TokenizerFile(model=model).runtime(), words)
 

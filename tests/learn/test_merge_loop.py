@@ -38,10 +38,11 @@ def plain_merges(words, tokens, size, join, min_count):
     return merges
 
 
-def layout_of(words):
+def layout_of(words, *options):
     symbols = np.array([symbol for word, _ in words for symbol in word], np.int32)
     offsets = np.cumsum([0, *(len(word) for word, _ in words)])
-    return lay_out(Sequences(symbols, offsets, np.array([count for _, count in words], np.int64)))
+    counts = np.array([count for _, count in words], np.int64)
+    return lay_out(Sequences(symbols, offsets, counts), None, *options)
 
 
 counts = st.sampled_from([0, 1, 1, 2, 3, 1000, 2**40])
@@ -56,8 +57,9 @@ def test_any_start_gives_the_textbook_merges(words, size, longest, min_count, th
 
     # The last two can be made again, from their parts.
     tokens, expected = ["a", "b", "c", "ab", "aab"], ["a", "b", "c", "ab", "aab"]
-    with patch.object(census, "_MIN_STRETCH", 1):
-        merges = learn_merges(layout_of(words), tokens, size, join, min_count, threads)
+    with patch.object(census, "_MIN_STRETCH", 1), patch.object(layout, "_MIN_STRETCH", 1):
+        laid = layout_of(words, threads, size if threads % 2 else 10**6)  # short cells, or long
+        merges = learn_merges(laid, tokens, size, join, min_count, threads)
     copies = [(list(word), count) for word, count in words]
     assert merges == plain_merges(copies, expected, size, join, min_count)
     assert tokens == expected
@@ -69,9 +71,25 @@ def test_the_layout_of_a_merged_word():
     assert laid.cells[laid.cells != 0].tolist() == [4, -3, -3, 1]
 
 
-@given(st.dictionaries(st.text(min_size=1), st.just(1)))
-def test_words_become_their_code_points(counts):
-    symbols, offsets, _ = Sequences.of(word_counts(counts))
+@pytest.mark.parametrize("length", [2**15 - 1, 2**15, 2**15 + 1, 2**16])
+def test_a_token_may_be_longer_than_a_short_cell_can_say(length):
+    words, tokens = [([1, *[0] * length, 1], 1), ([0] * length, 2)], ["a", "b"]
+    learn_merges(layout_of(words, 1, 100), tokens, 100, str.__add__)
+    assert {"a" * length, f"b{'a' * length}b"} <= set(tokens)
+
+
+@pytest.mark.parametrize("size", [2**15 - 1, 2**15, 2**15 + 1])
+def test_the_last_id_may_be_higher_than_a_short_cell_can_say(size):
+    tokens = list(map(chr, range(size - 2)))
+    laid = layout_of([([0, 1, 2], 1)], 1, size)
+    assert learn_merges(laid, tokens, size, str.__add__) == [("\0", "\1"), ("\0\1", "\2")]
+    assert laid.cells.max() == size
+
+
+@given(st.dictionaries(st.text(min_size=1), st.just(1)), st.integers(1, 4))
+def test_words_become_their_code_points(counts, threads):
+    with patch.object(layout, "_MIN_STRETCH", 1):
+        symbols, offsets, _ = Sequences.of(word_counts(counts), threads)
     assert ["".join(map(chr, symbols[i:j])) for i, j in pairwise(offsets)] == list(counts)
 
 

@@ -12,7 +12,7 @@ from tokbuild.count.word_sum import WordSum
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 # The chunks are split and forgotten at this size, so memory follows the distinct words alone.
-MAX_CHUNKS = 200_000
+MAX_CHUNKS = 140_000
 MAX_CHUNK_BYTES = 8 << 20
 
 

@@ -17,7 +17,7 @@ from llvmlite import binding
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.kernels.parts import source_digest, source_file
-from tokbuild.storage import cache_folder, file_digest, write_file
+from tokbuild.storage import file_digest, write_file
 
 _CHECKSUM = 16
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -61,10 +61,15 @@ def _load(function: Callable[..., Any], kinds: Any) -> Entry:
 
 
 def _places(function: Callable[..., Any], name: str) -> Iterator[Path]:
-    """Beside the source, as Python keeps bytecode, or else with the user's other caches."""
+    """Beside the source, as Python keeps bytecode, or else in the user's own cache.
+
+    Never under TOKBUILD_CACHE, which may be shared with people whose code must not run here.
+    """
     beside = source_file(function).with_name("__pycache__")
     yield Path(os.environ.get("NUMBA_CACHE_DIR") or beside, f"{name}.kernel")
-    yield cache_folder() / "kernels" / f"{name}.kernel"
+    import platformdirs
+
+    yield platformdirs.user_cache_path("tokbuild") / "kernels" / f"{name}.kernel"
 
 
 def _read(path: Path) -> bytes | None:
@@ -95,7 +100,9 @@ def _processor() -> tuple[str, str]:
     """Its name and its features. NUMBA_CPU_NAME=generic gives code that runs on any."""
     if name := os.environ.get("NUMBA_CPU_NAME"):
         return name, os.environ.get("NUMBA_CPU_FEATURES", "")
-    return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    with suppress(RuntimeError):  # LLVM cannot list them on every system
+        return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    return "generic", ""
 
 
 def _machine() -> Any:

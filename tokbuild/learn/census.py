@@ -1,14 +1,14 @@
 """Count every pair in a layout and list where it occurs, a stretch of cells on each thread."""
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.count.threads import side_by_side
 from tokbuild.kernels import helper, tight_kernel
 from tokbuild.kernels.intrinsics import prefetch
-from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, after
+from tokbuild.learn.layout import BLOCK_BITS, GAP, Cells, Layout, after
 from tokbuild.learn.pairs import PAIR, Records, find, key_of, pairs_in, table_of
 
 _MIN_STRETCH = 2**18
@@ -19,22 +19,18 @@ def take_census(layout: Layout, floor: int, threads: int) -> tuple[Records, NDAr
     """The pairs that count at least `floor`, and their lists of places with room for more."""
     last = len(layout.cells) - 1
     count = min(threads, _MAX_STRETCHES, 1 + last // _MIN_STRETCH)
-    stretches = list(pairwise(last * number // count for number in range(count + 1)))
-    with ThreadPoolExecutor(count) as pool:
-        parts = list(pool.map(lambda stretch: _pairs_between(layout, *stretch), stretches))
-        pairs = pairs_in(table_of(np.concatenate(parts), 0), floor)
-        sizes = pairs["size"]
-        pairs["start"] = np.cumsum(sizes) - sizes
-        places = np.empty(int(sizes.sum()) * 3 // 2 + 2 * int(sizes.max(initial=0)) + 1, np.uint32)
-        # Each stretch goes on in a list where the one before it will stop.
-        cursors, listings = table_of(pairs, min(last, 2**15)), []
-        for stretch, part in zip(stretches, parts, strict=True):
-            listings.append(
-                pool.submit(_list_places, layout.cells, *stretch, cursors.copy(), places)
-            )
-            _skip(part, cursors)
-        for listing in listings:
-            listing.result()
+    bounds = [last * number // count for number in range(count + 1)]
+    parts = side_by_side(partial(_pairs_between, layout), bounds[:-1], bounds[1:])
+    pairs = pairs_in(table_of(np.concatenate(parts), 0), floor)
+    sizes = pairs["size"]
+    pairs["start"] = np.cumsum(sizes) - sizes
+    places = np.empty(int(sizes.sum()) * 3 // 2 + 2 * int(sizes.max(initial=0)) + 1, np.uint32)
+    # Each stretch goes on in a list where the one before it will stop.
+    cursors = [table_of(pairs, min(last, 2**15))]
+    for part in parts[:-1]:
+        cursors.append(cursors[-1].view(np.uint8).copy().view(PAIR))  # records copy slowly
+        _skip(part, cursors[-1])
+    side_by_side(partial(_list_places, layout.cells, places), bounds[:-1], bounds[1:], cursors)
     return pairs, places
 
 
@@ -49,7 +45,7 @@ def _pairs_between(layout: Layout, at: int, stop: int) -> Records:
 
 
 @helper
-def _key_at(cells: NDArray[np.int32], start: int) -> int:
+def _key_at(cells: Cells, start: int) -> int:
     """The pair that starts at a cell, or 0."""
     if cells[np.uintp(start)] <= GAP:
         return 0
@@ -79,7 +75,7 @@ def _count_pairs(layout: Layout, at: int, stop: int, table: Records, room: int) 
 
 @tight_kernel
 def _list_places(
-    cells: NDArray[np.int32], at: int, stop: int, cursors: Records, places: NDArray[np.uint32]
+    cells: Cells, places: NDArray[np.uint32], at: int, stop: int, cursors: Records
 ) -> None:
     """Write each place of a pair in `cursors` at that pair's `start`, which moves on."""
     for start in range(at, stop):

@@ -113,8 +113,9 @@ class _Extension:
             return product
 
         made: set[str] = set()
+        layout = lay_out(cut, None, self.threads, size + count)
         merges = learn_merges(
-            lay_out(cut, threads=self.threads),
+            layout,
             tokens,
             size + count,
             join_anew,

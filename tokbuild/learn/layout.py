@@ -13,9 +13,12 @@ from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.kernels import helper, tight_kernel
 
+Cells = NDArray[np.int16] | NDArray[np.int32]
+
 GAP = 0  # a cell that no pair crosses: the end of a word, or an unknown character
 BLOCK_BITS = 7  # 128 cells share a weight
 MAX_CELLS = 2**30
+_SHORT = np.iinfo(np.int16).max
 _MIN_STRETCH = 2**15
 _MAX_STRETCHES = 8
 _BYTES_PER_CELL = 12  # the cell itself and the merge loop's lists
@@ -71,16 +74,22 @@ class Layout(NamedTuple):
     With a=0, b=1 and abb=2, the word "abba" goes from [1, 2, 2, 1, GAP] to [3, -3, -3, 1, GAP].
     """
 
-    cells: NDArray[np.int32]
+    cells: Cells
     weights: NDArray[np.int64]  # [blocks]: the count of every word in the block
     total: int  # how many cells the corpus would take with every word repeated
 
 
-def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None, threads: int = 1) -> Layout:
+def lay_out(
+    words: Sequences,
+    ids: NDArray[np.int32] | None = None,
+    threads: int = 1,
+    tokens: int = MAX_CELLS,
+) -> Layout:
     """Place words of equal count together, so that a position tells its weight.
 
     `ids[form, symbol]` is a symbol's token, or -1 for none. The form is 1 if the symbol continues
     a word, plus 2 if it ends one. Without `ids`, the symbols are tokens (or -1) already.
+    `tokens` is how many there will be in the end.
     """
     if ids is None:
         same = np.append(np.arange(words.symbols.max(initial=0) + 1), -1)
@@ -93,7 +102,9 @@ def lay_out(words: Sequences, ids: NDArray[np.int32] | None = None, threads: int
     blocks = np.concatenate(([1], -(-sizes >> BLOCK_BITS), [1]))
     ends = np.cumsum(blocks) << BLOCK_BITS
     check_room(int(ends[-1]), _BYTES_PER_CELL)
-    cells = np.zeros(ends[-1], np.int32)
+    # Merging waits for memory above all, so the cells are as small as they can be.
+    is_small = tokens <= _SHORT and np.diff(words.offsets).max(initial=0) <= _SHORT
+    cells = np.zeros(ends[-1], np.int16 if is_small else np.int32)
     cursors = np.cumsum([ends[:-2], *by_part[:-1]], axis=0)
     side_by_side(partial(_place, cells, ids), parts, groups, list(cursors))
     return Layout(cells, np.repeat(np.pad(weights, 1), blocks), int(sizes @ weights))
@@ -128,20 +139,20 @@ def check_room(cells: int, bytes_each: int) -> None:
 
 
 @helper
-def after(cells: NDArray[np.int32], start: int) -> int:
+def after(cells: Cells, start: int) -> int:
     """Where the next token starts."""
     return start + max(1, -int(cells[np.uintp(start + 1)]))
 
 
 @helper
-def before(cells: NDArray[np.int32], start: int) -> int:
+def before(cells: Cells, start: int) -> int:
     """Where the previous token starts."""
     return start - max(1, -int(cells[np.uintp(start - 1)]))
 
 
 @tight_kernel
 def _place(
-    cells: NDArray[np.int32],
+    cells: Cells,
     ids: NDArray[np.int32],
     words: Sequences,
     groups: NDArray[np.intp],

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tokbuild.kernels import helper, tight_kernel
 from tokbuild.kernels.intrinsics import prefetch
-from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, after, before
+from tokbuild.learn.layout import BLOCK_BITS, GAP, Cells, Layout, after, before
 from tokbuild.learn.pairs import Records, find, home, key_of, push, settle
 
 # What one merge found on one side of it: at 2 * symbol for the left, and one further for the right.
@@ -87,7 +87,7 @@ def merge_best(
 
 @helper
 def _rewrite(
-    cells: NDArray[np.int32],
+    cells: Cells,
     places: NDArray[np.uint32],
     left: int,
     right: int,

@@ -8,7 +8,7 @@ from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn.alphabet import choose_alphabet, loners
 from tokbuild.learn.bpe import add_alphabet, joiner
-from tokbuild.learn.layout import Sequences, lay_out
+from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out
 from tokbuild.learn.merge_loop import learn_merges
 from tokbuild.learn.unigram import learn_pieces
 from tokbuild.learn.wordlevel import commonest_words
@@ -93,7 +93,7 @@ def _learn_subwords(
     ids = add_alphabet(tokens, alphabet, sequences, model, reserved, alone)
     advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
     size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
-    layout = lay_out(sequences, ids, threads)
+    layout = lay_out(sequences, ids, threads, MAX_CELLS if isinstance(model, Unigram) else size)
     del sequences
     if isinstance(model, Unigram):
         once = int(words.counts.min(initial=words.scale, where=words.counts > 0))
