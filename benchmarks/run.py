@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median_high
 
 from cases import CASES, Case
 from timing import Command, Timing, alternate, print_row, print_table, time_process
@@ -121,21 +122,26 @@ class Bench:
         staged = time_process(stages)
         seconds = json.loads(staged.output)
         seconds["the rest"] = staged.seconds - sum(seconds.values())
-        self.empty_cache()
-        build = time_process([*self.build, recipe])
+        build = self.alternate({"build": [*self.build, recipe]})["build"]
         more = build.seconds - train.seconds
         return [
             title,
             ", ".join(f"{stage} {value:.2f}" for stage, value in seconds.items()),
-            str(build),
+            self.show(build),
             f"{more:+.1f} s" + verdict("+2.5", more <= 2.5),
         ]
 
     def time_threads(self) -> None:
-        for name in ("english", "code", "multi"):
+        for name in ("english", "code", "multi", "all"):
             stages = [self.python, HERE / "stages.py", self.recipe(name)]
-            timings = self.alternate({threads: [*stages, threads] for threads in "12"})
-            one, two = (json.loads(timing.output)["counting"] for timing in timings.values())
+            commands = {threads: [*stages, threads] for threads in "12"}
+            rounds = [
+                alternate(commands, 1, before=self.empty_cache) for _ in range(self.arguments.runs)
+            ]
+            one, two = (
+                median_high(json.loads(each[threads].output)["counting"] for each in rounds)
+                for threads in commands
+            )
             result = f"{one / two:.2f}x" + verdict("1.7x", one / two >= 1.7)
             print_row([f"Counting {name}, 1 and 2 threads", f"{one:.2f} s, {two:.2f} s", result])
 
@@ -183,7 +189,7 @@ def main() -> None:
                 details.append([name, "**failed**", "", ""])
                 failures += 1
         print()
-        header = ["Case (one run)", "Stages, in seconds", "`tokbuild build`", "Over training"]
+        header = ["Case", "Stages of one run, in seconds", "`tokbuild build`", "Over training"]
         print_table(header, details)
         print()
     if set(EXTRAS) & set(names):

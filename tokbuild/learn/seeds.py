@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tokbuild.kernels import tight_kernel
 from tokbuild.kernels.intrinsics import prefetch
-from tokbuild.learn.layout import BLOCK_BITS, GAP, Layout, check_room
+from tokbuild.learn.layout import BLOCK_BITS, GAP, Cells, Layout, check_room
 from tokbuild.learn.merge_kernels import TALLY
 from tokbuild.learn.pairs import Records
 
@@ -31,7 +31,7 @@ class Substrings(NamedTuple):
 class _Scratch(NamedTuple):
     tallies: Records  # TALLY[symbols], zero between groups
     touched: NDArray[np.uint32]  # the tallies in use
-    following: NDArray[np.int32]  # [places]: the symbol after the piece at each place
+    following: Cells  # [places]: the symbol after the piece at each place
 
 
 def common_substrings(layout: Layout, max_length: int, floor: int) -> Substrings:
