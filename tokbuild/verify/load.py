@@ -74,7 +74,8 @@ class LoadTest:
                 lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, base),
             )
             saved = run_check("save and reload", self.library_saves)
-            meanwhile()
+            if round_trip.passed and saved.passed:
+                meanwhile()
             same_ids = run_check("same ids", lambda: self.same_ids(wrappers))
             if saved.passed:
                 saved = run_check("save and reload", lambda: self.transformers_saves(wrappers))

@@ -1,7 +1,9 @@
 """All that a build finds out about its tokenizer, from the files that it has written."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING
 from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.corpus.opened import OpenSource
-from tokbuild.diagnostics import Diagnostic, refuse
+from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.job import Job
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -69,17 +71,27 @@ def examine(
         seen = list(chain.from_iterable(samples))
         held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
         tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
-        test = LoadTest(folder, tried)
-        checks = test.run(base, recipe.wrapper.has_chat_template, folder, meanwhile)
+        test, measured = LoadTest(folder, tried), held_out or seen
+
+        @cache
+        def measurements() -> tuple[Meter, Figures | None, list[Figures | None]]:
+            meter = Meter(file, test.raw)
+            whole = _figures(meter, measured)
+            return meter, whole, [whole if s == measured else _figures(meter, s) for s in samples]
+
+        def other_work() -> None:
+            meanwhile()
+            with suppress(TokbuildError):  # a failed check says it better
+                measurements()
+
+        checks = test.run(base, recipe.wrapper.has_chat_template, folder, other_work)
         require(checks)
         texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
         notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
-        meter, measured = Meter(file, test.raw), held_out or seen
-        figures = _figures(meter, measured)
+        meter, figures, by_source = measurements()
         checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
         require(checks)
-        by_source = [figures if s == measured else _figures(meter, s) for s in samples]
     shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
     return Report(
         recipe.name,
