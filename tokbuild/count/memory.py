@@ -13,7 +13,7 @@ _TOO_SMALL_TO_MATTER = 64 << 20
 _GROWTH = 2  # a full table is moved into one of twice its size
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _COUNTING_HELP = (
-    "set `max_bytes` on the largest sources, or run fewer `--threads`, each of which has a table; "
+    "set `max_bytes` on the largest sources, or run fewer `--threads`, for fewer tables; "
     "`trainer.min_word_count` saves memory afterwards, in learning"
 )
 
