@@ -72,6 +72,11 @@ def test_a_kernel_gives_what_python_gives(dtype, row, is_negated, column):
     assert look_up(*arguments, column) == bound(look_up, *arguments)(column) == expected
 
 
+def test_numpy_numbers_are_taken_like_python_s():
+    grid = Grid(np.arange(12).reshape(3, 4), np.float64(0.5))
+    assert look_up(grid, np.int32(1), np.True_, np.uint8(2)) == (-6, 3.0, True)
+
+
 def test_the_tests_do_check_bounds():
     grid = Grid(np.zeros((3, 4), np.int64), 1.0)
     with pytest.raises(IndexError):

@@ -8,7 +8,7 @@ from tokbuild.count.pieces import Pieces
 from tokbuild.count.table import Table
 from tokbuild.count.words import WordCounts
 
-_THREADS_PER_TABLE = 3  # adding words is at most a third of a thread's work
+_THREADS_PER_TABLE = 3  # adding words is about a third of a thread's work
 _MAX_WAITING = 16
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from tokbuild.kernels.loading import Entry, entry_of
 from tokbuild.kernels.parts import Function
 
-_NUMBERS = {int: "q", np.int64: "q", np.uint64: "Q", float: "d", np.float64: "d", bool: "?"}
+# As `struct` spells them. Any other number is a signed integer.
+_NUMBERS = {np.uint64: "Q", float: "d", np.float64: "d", bool: "?", np.bool_: "?"}
 _START = ctypes.c_char * 0
 _OUT_OF_BOUNDS = "a kernel went past the end of an array"
 
@@ -68,7 +69,7 @@ def _flatten(values: tuple[Any, ...], fields: list[Any]) -> tuple[Any, ...]:
             kinds.append(_flatten(value, fields))
         else:
             fields.append(value)
-            kinds.append(_NUMBERS[type(value)])
+            kinds.append(_NUMBERS.get(type(value), "q"))
     return tuple(kinds)
 
 

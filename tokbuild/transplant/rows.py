@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from tokbuild.transplant.memory import page_out
+from tokbuild.transplant.memory import page_out, trim_heap
 from tokbuild.transplant.plan import Plan
 from tokbuild.transplant.tensors import Table
 
@@ -30,7 +30,7 @@ def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
     if old.is_floating_point():
         copies = [index for index, pieces in enumerate(sources) if len(pieces) == 1]
         mixed = [index for index, pieces in enumerate(sources) if len(pieces) > 1]
-        for batch in batches(len(mixed)):
+        for batch in batches(len(mixed), _BATCH // 8):  # each has several pieces
             new[mixed[batch]] = mix(old, [sources[i] for i in mixed[batch]], evenly).to(old.dtype)
         if blank := [index for index, pieces in enumerate(sources) if not pieces]:
             used = old[: matching.old.size]
@@ -38,6 +38,7 @@ def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
             new[blank] = torch.div(total, len(used)).to(old.dtype)
     # In the old order, so that the old table leaves memory as the new one fills it.
     page_out(old)
+    trim_heap()
     origins = [pieces[0] if pieces else 0 for pieces in sources]
     copies.sort(key=origins.__getitem__)
     for batch in batches(len(copies)):
@@ -59,5 +60,5 @@ def mix(rows: torch.Tensor, groups: list[list[int]], weigh: Weigh) -> torch.Tens
     return total / weight
 
 
-def batches(count: int) -> Iterator[slice]:
-    return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
+def batches(count: int, size: int = _BATCH) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
