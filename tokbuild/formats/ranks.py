@@ -10,7 +10,7 @@ from tokbuild.formats.upgrade import Draft
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import RegexPattern
-from tokbuild.schema.models import BPE, Merge
+from tokbuild.schema.models import BPE, Merge, by_id
 from tokbuild.schema.spelling import spell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.storage import disk_errors, read_text
@@ -69,7 +69,7 @@ def ranks_draft(path: Path, pattern: str | None, special_tokens: Sequence[str]) 
 def _all_merges(ranks: dict[str, int]) -> list[Merge]:
     """tiktoken joins any two neighbours that make a token, so every such cut is a merge."""
     merges: list[Merge] = []
-    for token in sorted(ranks, key=ranks.__getitem__):
+    for token in by_id(ranks):
         cuts = [
             (token[:at], token[at:])
             for at in range(1, len(token))

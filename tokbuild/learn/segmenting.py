@@ -48,7 +48,7 @@ def segment_texts(model: AnyModel, texts: list[str], counts: NDArray[np.int64]) 
     with library_errors("the base cannot encode the corpus", key=("base",)):
         for start in range(0, len(texts), _BATCH):
             rows += [each.ids for each in runtime.encode_batch_fast(texts[start : start + _BATCH])]
-    offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+    offsets = offsets_of(list(map(len, rows)))
     return Sequences(np.fromiter(chain.from_iterable(rows), np.int32), offsets, counts)
 
 
