@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,8 +13,10 @@ from tests.transplant.tiny import TEXT, model_for, tokenizer_for, trained
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.transplant.calibration import Calibration
 from tokbuild.transplant.definitions import definition_of
-from tokbuild.transplant.moving import adapt, move, plan_for
+from tokbuild.transplant.moving import adapt, move, outline_of
 from tokbuild.transplant.passages import split_corpus
+from tokbuild.transplant.plan import plan_move
+from tokbuild.transplant.scoring import Predictor, task_of
 
 WORDS = " ".join(TEXT[:3]).split()
 
@@ -24,7 +27,8 @@ def sentences(count, seed=0):
 
 
 def moved(model, old, new, corpus):
-    return move(model, plan_for(model, definition_of(old), definition_of(new)), corpus)[0]
+    plan = plan_move(definition_of(old), definition_of(new), outline_of(model), corpus)
+    return move(model, plan)[0]
 
 
 def bits_per_byte(model, tokenizer, lines):
@@ -123,3 +127,37 @@ def test_passages_fit_the_model_and_none_is_both_scored_and_calibrated_on(text, 
     assert held_out and rest and set(held_out).isdisjoint(rest)
     assert all(len(passage.encode()) <= max(4, positions - 8) for passage in held_out + rest)
     assert set("".join(held_out + rest)) >= set(text) - set(" \n")
+
+
+@pytest.mark.parametrize(
+    ("family", "style", "changes"),
+    [
+        ("gemma2", "llama", {"final_logit_softcapping": 1.0, "num_key_value_heads": 2}),
+        ("cohere", "llama", {"logit_scale": 0.25}),
+        ("bart", "bart", {}),  # adds a bias after its head
+        ("t5", "t5", {}),
+    ],
+)
+def test_logits_come_a_few_positions_at_a_time_and_are_the_models_own(family, style, changes):
+    tokenizer = tokenizer_for(style)
+    model, definition = model_for(family, tokenizer, **changes), definition_of(tokenizer)
+    plan = plan_move(definition, definition, outline_of(model))
+    text, lengths = " ".join(TEXT[:3]), []
+    expected = tiny.logits(model, tokenizer, text)
+    head = model.get_output_embeddings()
+    head.register_forward_hook(lambda _, given, logits: lengths.append(logits.shape[1]))
+    ids = tokenizer.encode(text, add_special_tokens=False)
+    with torch.no_grad():
+        predictions = list(Predictor(model, plan.old, task_of(model)).predict(ids))
+    found = torch.cat([prediction.logits for prediction in predictions])
+    torch.testing.assert_close(found, expected[-1 - len(ids) : -1], atol=1e-3, rtol=1e-4)
+    assert max(lengths) < len(ids) / 2
+
+
+def test_an_encoder_is_not_scored_without_a_token_to_mask_with():
+    roles = {role: token for role, token in tiny.BERT.items() if role != "mask"}
+    new = trained("wordpiece", roles, tiny.BERT_TEMPLATE)
+    model = model_for("bert", auto=transformers.AutoModelForPreTraining)
+    report = moved(model, tokenizer_for("bert"), new, sentences(8))
+    assert report.loss is None
+    assert "no `mask` token" in report.warnings[-1].message

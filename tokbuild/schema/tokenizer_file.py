@@ -77,7 +77,8 @@ class TokenizerFile(Strict):
 
     def runtime(self) -> Tokenizer:
         """A fresh library tokenizer, exactly as the file describes it."""
-        return loaded(self.to_json())
+        with library_errors("the tokenizers library cannot load this tokenizer"):
+            return Tokenizer.from_str(self.to_json())
 
     def words(self, text: str) -> list[str]:
         """The words that reach the model, in its spelling. Added tokens are not cut out."""
@@ -95,11 +96,6 @@ class TokenizerFile(Strict):
 
     def plain_runtime(self) -> Tokenizer:
         return self.plain().runtime()
-
-
-def loaded(text: str) -> Tokenizer:
-    with library_errors("the tokenizers library cannot load this tokenizer"):
-        return Tokenizer.from_str(text)
 
 
 @functools.lru_cache(maxsize=4)

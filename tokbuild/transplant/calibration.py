@@ -13,13 +13,12 @@ import torch
 
 from tokbuild import progress
 from tokbuild.transplant.memory import trim_heap
+from tokbuild.transplant.passages import Sample
 from tokbuild.transplant.plan import Plan
 from tokbuild.transplant.rows import Weigh, batches, evenly, mix
 from tokbuild.transplant.scoring import Predictor
 from tokbuild.transplant.tensors import Model, Table
 
-_TOKENS = 4096  # read in the forward pass
-_LEAST_COST = 16  # a pass over a short line takes as long as one over this many tokens
 _ODDS_CELLS = 2**23  # positions times composed tokens that the bias is fitted on
 _ROUNDS = 20
 # Both were chosen on Greek and Spanish; the loss is flat around them.
@@ -52,8 +51,8 @@ class Calibration:
     """Made before the move, while the old rows exist; applied after it."""
 
     def __init__(self, model: Model, plan: Plan, tables: list[Table]) -> None:
-        sources = plan.matching.sources
-        self.ids = [index for index in plan.matching.composed if sources[index]]
+        sources = plan.sources
+        self.ids = [index for index in plan.composed if sources[index]]
         groups = [sources[index] for index in self.ids]
         floating = [table for table in tables if table.tensor.is_floating_point()]
         self._pieces = {id(table.tensor): Pieces(table, groups) for table in floating}
@@ -63,16 +62,16 @@ class Calibration:
         biases = (pieces for pieces in self._pieces.values() if pieces.table.rows[0].numel() == 1)
         self._bias = self._pieces.get(id(head.bias)) or next(biases, None)
 
-    def apply(self, predictor: Predictor, passages: list[str]) -> None:
+    def apply(self, predictor: Predictor, sample: Sample) -> None:
         if self._input and predictor.task == "next token":
             self._write(self._input, _towards_last)
-        hidden, others, scale = self._observe(predictor, passages)
+        hidden, others, scale = self._observe(predictor, sample.studied)
         if not len(hidden):
             return
         trim_heap()
         self._aim_head(hidden)
         trim_heap()
-        bias = self._fit_bias(hidden, others, scale, self._frequencies(predictor, passages))
+        bias = self._fit_bias(hidden, others, scale, self._frequencies(sample.counts))
         if self._bias:
             target, direction = self._bias.table.rows, hidden.new_ones(())
         else:
@@ -95,17 +94,16 @@ class Calibration:
         return logits + self._bias.table.rows[ids].flatten() if self._bias else logits
 
     def _observe(
-        self, predictor: Predictor, passages: list[str]
+        self, predictor: Predictor, passages: list[list[int]]
     ) -> tuple[torch.Tensor, torch.Tensor, float]:
         """Hidden states, the log-sum of the other tokens' logits, and the model's logit scale."""
-        head = self._head.table.rows
-        hidden = torch.empty(_TOKENS, head.shape[1], device=head.device)
-        others, composed = hidden.new_empty(_TOKENS), torch.tensor(self.ids, device=head.device)
-        filled, scale, left = 0, 1.0, _TOKENS
-        with progress.stage("Calibrating", _TOKENS, "tokens") as advance:
-            for passage in passages:
-                ids = predictor.tokenizer.encode(passage)[:left]
-                for logits, states, _ in predictor.predict(ids) if ids else ():
+        head, tokens = self._head.table.rows, sum(map(len, passages))
+        hidden = torch.empty(tokens, head.shape[1], device=head.device)
+        others, composed = hidden.new_empty(tokens), torch.tensor(self.ids, device=head.device)
+        filled, scale = 0, 1.0
+        with progress.stage("Calibrating", tokens, "tokens") as advance:
+            for ids in passages:
+                for logits, states, _ in predictor.predict(ids):
                     if not filled:  # Cohere and Granite multiply what the head gives
                         sample = list(range(min(len(head), 1024)))
                         scale = (
@@ -114,9 +112,7 @@ class Calibration:
                     span = slice(filled, filled := filled + len(states))
                     hidden[span] = states
                     others[span] = logits.index_fill_(1, composed, -math.inf).logsumexp(1)
-                advance(cost := min(left, max(len(ids), _LEAST_COST)))
-                if not (left := left - cost):
-                    break
+                advance(len(ids))
         return hidden[:filled], others[:filled], scale
 
     def _aim_head(self, hidden: torch.Tensor) -> None:
@@ -130,8 +126,7 @@ class Calibration:
             rows = head[self.ids[batch]].float()
             head[self.ids[batch]] = (rows + (aim - rows) @ seen).to(head.dtype)
 
-    def _frequencies(self, predictor: Predictor, passages: list[str]) -> torch.Tensor:
-        counts = Counter(index for text in passages for index in predictor.tokenizer.encode(text))
+    def _frequencies(self, counts: Counter[int]) -> torch.Tensor:
         unseen = min(0.5, 0.01 * counts.total() / len(self.ids))  # at most 1% of the text in all
         return torch.tensor([counts[index] + unseen for index in self.ids]) / counts.total()
 
@@ -142,7 +137,7 @@ class Calibration:
         step = 1 + len(hidden) // max(512, _ODDS_CELLS // len(self.ids))
         hidden, others = hidden[::step], others[::step, None]
         odds = hidden.new_empty(len(hidden), len(self.ids))
-        for batch in batches(len(self.ids)):
+        for batch in batches(len(self.ids), 128):
             odds[:, batch] = scale * self._logits(hidden, self.ids[batch]) - others
         peaks = odds.amax(0)
         odds.sub_(peaks).exp_()

@@ -62,6 +62,11 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
     return Checkpoint(model, unused, set(outcome["missing_keys"]))
 
 
+def save_config(checkpoint: Checkpoint, folder: Path) -> None:
+    with _quiet(), library_errors("cannot save the model"):
+        checkpoint.model.config.save_pretrained(folder)
+
+
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     from transformers import GenerationConfig
 

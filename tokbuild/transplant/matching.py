@@ -12,6 +12,16 @@ KIN: dict[Role, Role] = {"bos": "cls", "cls": "bos", "eos": "sep", "sep": "eos"}
 
 
 @dataclass(frozen=True)
+class Rows:
+    """The new tokens by the origin of their rows, and the old tokens that have no heir."""
+
+    copied: int
+    composed: int
+    unknown: int  # the old tokenizer cannot spell them, or has no such special token
+    dropped: int
+
+
+@dataclass(frozen=True)
 class Matching:
     """`sources[new id]` lists old ids: one is copied, several are mixed, none gives the average."""
 
@@ -27,6 +37,12 @@ class Matching:
     def composed(self) -> list[int]:
         """The new ids of ordinary tokens that the old vocabulary does not hold."""
         return sorted(self.new.tokens.keys() - self.copied - self.new.special)
+
+    def count(self, old_rows: int) -> Rows:
+        known = sum(not {self.old.unknown} >= set(self.sources[i]) for i in self.composed)
+        dropped = sum(i < old_rows and i not in self.forward for i in self.old.tokens)
+        copied = len(self.copied)
+        return Rows(copied, known, len(self.new.tokens) - copied - known, dropped)
 
 
 def match(

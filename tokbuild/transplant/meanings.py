@@ -1,16 +1,12 @@
 """What each token of one tokenizer stands for, in terms that any other tokenizer shares."""
 
-from array import array
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
-
-from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling, spell_bytes
-from tokbuild.schema.tokenizer_file import TokenizerFile, loaded
+from tokbuild.schema.tokenizer_file import TokenizerFile
 
 # Text is cut as it would be after this letter, so that no pipeline takes it for the start of a
 # document and adds or strips a space.
@@ -31,7 +27,7 @@ class Meanings:
     """One tokenizer's vocabulary by meaning, and its way of cutting any bytes into tokens."""
 
     def __init__(self, file: TokenizerFile) -> None:
-        self._json = file.plain().to_json().encode()
+        self._runtime = file.plain_runtime()
         self.ids = file.token_ids()
         self.tokens = {index: token for token, index in self.ids.items()}
         self.added = {token.id for token in file.added_tokens}
@@ -41,15 +37,10 @@ class Meanings:
         self._spelling = Spelling.of(file)
         self._normalizer, self._splitter = self._runtime.normalizer, self._runtime.pre_tokenizer
         self.post_processor = self._runtime.post_processor
-        self._encoded: dict[str, array[int]] = {}
         self._letter = "".join(self._words(_LETTER))
         spaced, joined = ("".join(self._words(_LETTER + gap + _LETTER)) for gap in (" ", ""))
         self._drops_spaces = spaced == joined
         self._joins: dict[str, bool] = {}
-
-    @cached_property
-    def _runtime(self) -> Tokenizer:
-        return loaded(self._json.decode())
 
     @cached_property
     def of(self) -> dict[int, Meaning]:
@@ -62,12 +53,6 @@ class Meanings:
         ordinary = sorted(self.of.keys() - self.special, key=lambda i: self.tokens[i] not in spare)
         return {self.of[index]: index for index in ordinary}
 
-    def shrink(self, texts: Iterable[str]) -> None:
-        """Encode the texts that will be asked for, and free the large tables until they are."""
-        self._encoded = {text: array("I", self.encode(text)) for text in texts}
-        for table in ("_runtime", "of", "by_meaning"):
-            vars(self).pop(table, None)
-
     def show(self, index: int) -> str:
         """A token for a message: `" the"`, or `no token`."""
         if index not in self.tokens:
@@ -76,8 +61,6 @@ class Meanings:
 
     def encode(self, text: str) -> list[int]:
         """A whole text's ids, without the template's tokens."""
-        if text in self._encoded:
-            return self._encoded[text].tolist()
         with library_errors("the tokenizer cannot encode the text"):
             return list(self._runtime.encode(text, add_special_tokens=False).ids)
 

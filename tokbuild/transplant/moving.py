@@ -1,6 +1,7 @@
 """Moving a loaded model to another tokenizer."""
 
 # ruff: noqa: E402
+import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,20 +14,19 @@ require_extra("adapt", "moving a model")
 import torch
 
 from tokbuild import progress
-from tokbuild.diagnostics import Diagnostic, TokbuildError
-from tokbuild.schema.wrapper import Definition
+from tokbuild.diagnostics import TokbuildError
 from tokbuild.transplant import tensors
 from tokbuild.transplant.calibration import Calibration
 from tokbuild.transplant.definitions import definition_of
 from tokbuild.transplant.memory import release_freed, trim_heap
-from tokbuild.transplant.passages import Corpus, Passages, read_documents, split_corpus
-from tokbuild.transplant.plan import Plan, plan_move
+from tokbuild.transplant.passages import Corpus, Sample, read_documents
+from tokbuild.transplant.plan import Outline, Plan, plan_move
 from tokbuild.transplant.probe import Probe
-from tokbuild.transplant.report import Loss, Report, count_rows, describe, judge
+from tokbuild.transplant.report import Loss, Report, describe, judge
 from tokbuild.transplant.roles import with_roles
 from tokbuild.transplant.rows import moved_rows
-from tokbuild.transplant.scoring import Predictor
-from tokbuild.transplant.settings import POSITIONS, Settings
+from tokbuild.transplant.scoring import Predictor, task_of
+from tokbuild.transplant.settings import POSITIONS
 from tokbuild.transplant.tensors import Model
 
 AnyModel = TypeVar("AnyModel")
@@ -43,47 +43,43 @@ def adapt(
     old = definition_of(old_tokenizer)
     new = with_roles(definition_of(new_tokenizer, guess_roles=False), old)
     documents = None if corpus is None else read_documents(corpus)
-    report, _ = move(model, plan_for(model, old, new), documents)
-    for warning in report.warnings:
+    outline = outline_of(model)
+    with progress.stage("Matching tokens"):
+        plan = plan_move(old, new, outline, documents)
+    for warning in move(model, plan)[0].warnings:
         warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
     return model
 
 
-def plan_for(model: Model, old: Definition, new: Definition) -> Plan:
+def outline_of(model: Model) -> Outline:
     from transformers import PreTrainedModel
 
+    name = type(model).__name__
     if not isinstance(model, PreTrainedModel) or getattr(model, "hf_quantizer", None):
         raise TokbuildError.of(
-            f"this {type(model).__name__} is not a plain transformers model",
+            f"this {name} is not a plain transformers model",
             "pass what `from_pretrained` gives, before quantizing it or adding adapters",
         )
     generation = tensors.generation_config(model)
-    config = model.config.to_dict() | {"architectures": [type(model).__name__]}
-    configs = config, generation.to_dict() if generation else {}
-    with progress.stage("Matching tokens"):
-        return plan_move(old, new, Settings(*configs, tokens=len(old.file.token_ids())))
+    return Outline(
+        name,
+        model.config.to_dict() | {"architectures": [name]},
+        generation.to_dict() if generation else {},
+        task_of(model),
+        getattr(model.config.get_text_config(), POSITIONS, None),
+        "token_type_ids" in inspect.signature(model.forward).parameters,
+    )
 
 
-def move(model: Model, plan: Plan, documents: list[str] | None) -> tuple[Report, Probe]:
+def move(model: Model, plan: Plan) -> tuple[Report, Probe]:
     """Carry out a plan. The probe can check a reloaded copy too."""
-    matching, notes = plan.matching, list(plan.warnings)
     tables = tensors.find_tables(model, plan)
-    old_roles = {role: ids[0] for role, ids in matching.old_roles.items()}
-    original = Predictor(model, matching.old, old_roles)
-    if documents is not None and not original.task:
-        message = f"{type(model).__name__} predicts no tokens from text, so the corpus is not used"
-        notes.append(Diagnostic(message, "leave the corpus out", severity="warning"))
-    passages = Passages([], [])
-    if documents is not None and original.task:
-        passages = split_corpus(documents, getattr(model.config.get_text_config(), POSITIONS, None))
-    # Weights take memory only once they are read, so the tokenizers make room for them now.
-    matching.old.shrink(passages.held_out)
-    matching.new.shrink(passages.held_out + passages.rest)
     release_freed()
     with evaluating(model):
         probe, scored = Probe(model, plan), None
-        if passages.held_out:
-            scored = passages, _score(original, passages), Calibration(model, plan, tables)
+        if sample := plan.sample:
+            before = _score(Predictor(model, plan.old, sample.task), sample.old, sample.size)
+            scored = sample, before, Calibration(model, plan, tables)
         with progress.stage("Moving rows"):
             trim_heap()
             changes = tensors.apply_changes(model, plan, tables)
@@ -91,9 +87,9 @@ def move(model: Model, plan: Plan, documents: list[str] | None) -> tuple[Report,
                 tensors.replace_data(table.tensor, moved_rows(table, plan))
         probe.check(model)
         loss = _calibrate(model, plan, *scored) if scored else None
-    rows, names = count_rows(plan), [name for table in tables for name in table.names]
-    changed = [describe(change, plan) for change in changes]
-    return Report(rows, names, changed, probe.ran, loss, *judge(rows, loss), notes), probe
+    names = [name for table in tables for name in table.names]
+    changed, verdict = [describe(change, plan) for change in changes], judge(plan.origins, loss)
+    return Report(plan.origins, names, changed, probe.ran, loss, *verdict, plan.warnings), probe
 
 
 @contextmanager
@@ -109,30 +105,21 @@ def evaluating(model: Model) -> Iterator[None]:
             module.training = training
 
 
-def _score(predictor: Predictor, passages: Passages) -> float:
+def _score(predictor: Predictor, passages: list[list[int]], size: int) -> float:
     with progress.stage("Scoring"):
-        return predictor.bits_per_byte(passages.held_out)
+        return predictor.bits_per_byte(passages, size)
 
 
 def _calibrate(
-    model: Model, plan: Plan, passages: Passages, before: float, calibration: Calibration
+    model: Model, plan: Plan, sample: Sample, before: float, calibration: Calibration
 ) -> Loss:
     """Calibrate, unless that makes held-out text less likely."""
-    matching = plan.matching
-    predictor = Predictor(model, matching.new, matching.new_roles)
-    after = plain = _score(predictor, passages)
+    predictor = Predictor(model, plan.new, sample.task)
+    after = plain = _score(predictor, sample.new, sample.size)
     if calibration.ids:
-        calibration.apply(predictor, passages.rest)
-        if not (after := _score(predictor, passages)) < plain:
+        calibration.apply(predictor, sample)
+        if not (after := _score(predictor, sample.new, sample.size)) < plain:
             calibration.undo()
             after = plain
-
-    def share(side: Any, ids: set[int | None]) -> float:
-        found = [index in ids for text in passages.held_out for index in side.encode(text)]
-        return sum(found) / max(1, len(found))
-
-    composed = share(matching.new, set(matching.composed))
-    unknown = max(share(side, {side.unknown}) for side in (matching.old, matching.new))
-    size = sum(len(text.encode()) for text in passages.held_out)
-    figures = (round(figure, 4) for figure in (before, plain, after, composed, unknown))
-    return Loss(str(predictor.task), size, *figures)
+    figures = before, plain, after, sample.composed_share, sample.unknown_share
+    return Loss(sample.task, sample.size, *(round(figure, 4) for figure in figures))

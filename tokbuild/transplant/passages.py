@@ -2,24 +2,42 @@
 
 import itertools
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tokbuild.corpus.document import text_of
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.transplant.matching import Matching
 
 Corpus = str | Path | Iterable[str]
+Task = Literal["next token", "copying", "masked token"]
 
 _SAMPLE_BYTES = 2_000_000
 _HELD_OUT_BYTES = 8_000
 _PASSAGE_BYTES = 500
-_LEAST_COST = 50  # a pass over a short line takes as long as one over this many bytes
+_STUDIED_TOKENS = 4096
+# A pass over a short line takes as long as one over this many.
+_LEAST_BYTES, _LEAST_TOKENS = 50, 16
 
 
 class Passages(NamedTuple):
     held_out: list[str]
     rest: list[str]  # in random order
+
+
+class Sample(NamedTuple):
+    """Passages as ids."""
+
+    task: Task
+    size: int  # the bytes that are held out
+    old: list[list[int]]  # those passages, by each tokenizer
+    new: list[list[int]]
+    composed_share: float
+    unknown_share: float
+    studied: list[list[int]]  # the first of the rest, which calibration runs the model on
+    counts: Counter[int]  # of the new ids in all the rest
 
 
 def read_documents(corpus: Corpus) -> list[str]:
@@ -41,9 +59,28 @@ def split_corpus(documents: list[str], positions: int | None) -> Passages:
             "give at least a few pages of the text that the model is to read",
         )
     random.Random(0).shuffle(passages)
-    costs = itertools.accumulate(max(_LEAST_COST, len(text.encode())) for text in passages)
+    costs = itertools.accumulate(max(_LEAST_BYTES, len(text.encode())) for text in passages)
     count = max(1, min(len(passages) // 4, sum(cost <= _HELD_OUT_BYTES for cost in costs)))
     return Passages(passages[:count], passages[count:])
+
+
+def encode_sample(passages: Passages, task: Task, matching: Matching) -> Sample:
+    old, new = (list(map(side.encode, passages.held_out)) for side in (matching.old, matching.new))
+    composed = _share(new, set(matching.composed))
+    unknown = max(_share(old, {matching.old.unknown}), _share(new, {matching.new.unknown}))
+    studied, counts, left = [], Counter[int](), _STUDIED_TOKENS
+    for ids in map(matching.new.encode, passages.rest):
+        counts.update(ids)
+        if left > 0:
+            studied.append(ids[:left])
+            left -= max(len(ids), _LEAST_TOKENS)
+    size = sum(len(text.encode()) for text in passages.held_out)
+    return Sample(task, size, old, new, composed, unknown, studied, counts)
+
+
+def _share(passages: list[list[int]], ids: set[int | None]) -> float:
+    found = [index in ids for passage in passages for index in passage]
+    return sum(found) / max(1, len(found))
 
 
 def _cut(text: str, limit: int) -> Iterator[str]:

@@ -7,7 +7,6 @@ import torch
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.transplant.plan import Plan
 from tokbuild.transplant.scoring import logits_of
-from tokbuild.transplant.templates import ends_of, frame_of
 from tokbuild.transplant.tensors import Model
 
 _LENGTH = 8
@@ -17,12 +16,11 @@ class Probe:
     """A model's output for a few shared tokens, taken before the move."""
 
     def __init__(self, model: Model, plan: Plan) -> None:
-        matching = plan.matching
-        self._advice, self._forward = plan.advice_to_keep_ids(), matching.forward
+        self._advice, self._forward = plan.advice_to_keep_ids, plan.forward
         # A classifier looks for the padding id, which may be an ordinary token's.
         named = {index for setting in plan.settings.all for index in setting.ids}
-        shared = sorted(self._forward.keys() - matching.old.special - named)
-        before, after = ends_of(frame_of(matching.old))
+        shared = sorted(self._forward.keys() - plan.old.special - named)
+        before, after = plan.old.ends
         self._ids = [*before, *shared[:: 1 + len(shared) // _LENGTH], *after]
         try:
             self._expected: torch.Tensor | None

@@ -4,22 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokbuild.diagnostics import Diagnostic
+from tokbuild.transplant.matching import Rows
 from tokbuild.transplant.plan import Plan
 from tokbuild.transplant.renumbering import Change
 from tokbuild.transplant.settings import Setting
 
 _TOLERATED = 0.02  # a rise in loss that is within the noise of a short sample
 _MOSTLY_KNOWN = 0.01
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The new tokens by the origin of their rows, and the old tokens that have no heir."""
-
-    copied: int
-    composed: int
-    unknown: int  # the old tokenizer cannot spell them, or has no such special token
-    dropped: int
 
 
 @dataclass(frozen=True)
@@ -55,17 +46,9 @@ class Report:
     warnings: list[Diagnostic]
 
 
-def count_rows(plan: Plan) -> Rows:
-    matching = plan.matching
-    known = sum(not {matching.old.unknown} >= set(matching.sources[i]) for i in matching.composed)
-    unknown = len(matching.new.tokens) - len(matching.copied) - known
-    dropped = sum(i < plan.settings.rows and i not in matching.forward for i in matching.old.tokens)
-    return Rows(len(matching.copied), known, unknown, dropped)
-
-
 def describe(change: Change, plan: Plan) -> Changed:
     setting = Setting(change.path, change.new)
-    token = " ".join(map(plan.matching.new.show, setting.ids)) or None
+    token = " ".join(plan.shown[index] for index in setting.ids) or None
     return Changed(str(setting), change.old, change.new, token)
 
 

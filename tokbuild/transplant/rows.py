@@ -21,11 +21,11 @@ def evenly(before: int, after: int) -> float:
 
 def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
     """The table for the new vocabulary: copied rows bit for bit, the rest as means of pieces."""
-    matching, old = plan.matching, table.rows
+    old = table.rows
     # Rows that only round the size up keep the content that they had.
-    spare = itertools.cycle(range(matching.old.size, len(old)))
-    padding = itertools.islice(spare, plan.rows - matching.new.size)
-    sources = matching.sources + [[index] for index in padding]
+    spare = itertools.cycle(range(plan.old.size, len(old)))
+    padding = itertools.islice(spare, plan.rows - plan.new.size)
+    sources = plan.sources + [[index] for index in padding]
     new, copies = old.new_empty(len(sources), *old.shape[1:]), list(range(len(sources)))
     if old.is_floating_point():
         copies = [index for index, pieces in enumerate(sources) if len(pieces) == 1]
@@ -33,7 +33,7 @@ def moved_rows(table: Table, plan: Plan) -> torch.Tensor:
         for batch in batches(len(mixed), _BATCH // 8):  # each has several pieces
             new[mixed[batch]] = mix(old, [sources[i] for i in mixed[batch]], evenly).to(old.dtype)
         if blank := [index for index, pieces in enumerate(sources) if not pieces]:
-            used = old[: matching.old.size]
+            used = old[: plan.old.size]
             total = sum(used[batch].float().sum(0) for batch in batches(len(used)))
             new[blank] = torch.div(total, len(used)).to(old.dtype)
     # In the old order, so that the old table leaves memory as the new one fills it.

@@ -63,7 +63,7 @@ def apply_changes(model: Model, plan: Plan, tables: list[Table]) -> list[Change]
     """Set the configs, and whatever the layers took from them, such as `padding_idx`."""
     vocabulary = {id(table.tensor) for table in tables}
     changes, shifted = _position_changes(model, plan, vocabulary)
-    before, after = _skeleton(model, []), _skeleton(model, changes, plan.advice_to_keep_ids())
+    before, after = _skeleton(model, []), _skeleton(model, changes, plan.advice_to_keep_ids)
     for weight, shift in shifted:
         replace_data(weight, torch.nn.functional.pad(weight.detach(), (0, 0, shift, 0)))
     _assign({"config": model.config, "generation_config": generation_config(model)}, changes)
