@@ -282,10 +282,14 @@ def test_threads_share_what_they_learn_about_a_pipeline():
     assert words.finish(False).to_dict() == library_words(pipeline, documents * 8)
 
 
+def chunk_memory(one):
+    return sum(table.nbytes for table in one._chunks)
+
+
 def test_a_long_line_is_cut_from_its_start():
     one = Counter(pipeline_of([], [BYTES]), words := WordSum())
     one.add(Block.of_lines(b"to be or not " * 200_000))
-    assert one.nbytes < 300_000  # of 2.6 MB
+    assert chunk_memory(one) < 300_000  # of 2.6 MB
     one.flush()
     assert words.finish(True).to_dict()["Ġbe"] == 200_000
 
@@ -303,6 +307,15 @@ def test_pre_split_words_are_counted_as_they_are_encoded():
     assert found == library_words(pipeline, sentences) == {"▁猫": 2, "▁が": 2, "▁cat": 1}
 
 
+@given(st.lists(st.text("ab, é\r\n", max_size=80), max_size=5))
+def test_the_size_of_the_text_leaves_out_only_the_ends_of_raw_lines(texts):
+    one, text = Counter(pipeline_of([], [BYTES]), WordSum()), "".join(texts).encode()
+    one.add(Block.of(texts))
+    one.add(Block.of_lines(text))
+    one.flush()
+    assert one.text_bytes == len(text) + len(text.translate(None, b"\r\n"))
+
+
 def test_no_text_gives_no_words():
     found = count(pipeline_of([], [BYTES]), Block.of([]), Block.of([""]), Block.of_lines(b"\r\n"))
     assert found.to_dict() == {}
@@ -315,7 +328,7 @@ def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
     sizes = []
     for _ in range(100):
         kmers.add(Block.of(["".join(generator.choices("ACGT", k=1000)) for _ in range(20)]))
-        sizes.append(kmers.nbytes + words.nbytes)
+        sizes.append(chunk_memory(kmers) + words.nbytes)
     assert max(sizes) == max(sizes[:10])
     kmers.flush()
     assert words.finish(False).counts.sum() == 400_000

@@ -25,14 +25,10 @@ class Counter:
 
     def __init__(self, pipeline: TokenizerFile, words: WordSum) -> None:
         self.plan, self._words = Plan.of(pipeline), words
+        self.text_bytes = 0  # of the chunks flushed so far, which line endings are no part of
         self._chunks = (Table(), Table())  # by whether they start a document
         self._found = np.empty((2, 2, CHUNKS_AT_ONCE), np.int64)
         self._ones = np.ones(CHUNKS_AT_ONCE, np.int64)
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the chunks take."""
-        return sum(table.nbytes for table in self._chunks)
 
     def add(self, block: Block) -> None:
         """Count a block, or raise UnicodeDecodeError. The block's buffer is free afterwards."""
@@ -54,5 +50,6 @@ class Counter:
         for opens, table in enumerate(self._chunks):
             data, offsets, counts = table.drain()
             chunks = Pieces(data, offsets[:-1], offsets[1:], counts)
+            self.text_bytes += int(np.diff(offsets) @ counts)
             for words in self.plan.words(chunks, open_documents=bool(opens)):
                 self._words.add(words)

@@ -13,21 +13,18 @@ _TOO_SMALL_TO_MATTER = 64 << 20
 _GROWTH = 2  # a full table is moved into one of twice its size
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _COUNTING_HELP = (
-    "set `max_bytes` on the largest sources, or run fewer `--threads`, for fewer tables; "
+    "set `max_bytes` on the largest sources; "
     "`trainer.min_word_count` saves memory afterwards, in learning"
 )
 
 
 class MemoryGuard:
-    """Watches tables grow, and refuses when their next growth would not fit."""
+    """Watches the tables of words grow, and refuses when their next growth would not fit."""
 
     def __init__(self) -> None:
-        self._sizes: dict[int, int] = {}
         self._checked = 0 if size_setting("TOKBUILD_MEMORY") else _TOO_SMALL_TO_MATTER
 
-    def note(self, table: object, size: int) -> None:
-        self._sizes[id(table)] = size
-        held = sum(self._sizes.copy().values())
+    def note(self, held: int) -> None:
         if held > self._checked:
             self._checked = held + held // 16
             require(_GROWTH * held, "counting the distinct words", _COUNTING_HELP)

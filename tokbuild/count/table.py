@@ -1,13 +1,16 @@
 """A hash table from byte strings to counts. It holds the distinct chunks, and the words."""
 
+import mmap
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.corpus.block import PADDING
+from tokbuild.corpus.block import PADDING, offsets_of
 from tokbuild.count.text import Bytes, Numbers, copy, first_bits, room_for
+from tokbuild.count.threads import side_by_side
 from tokbuild.kernels import helper, signed, tight_kernel, unsigned
 from tokbuild.kernels.intrinsics import load, pick, prefetch, store
 
@@ -18,6 +21,7 @@ BATCH = 64  # keys that are hashed, and their slots fetched, before any is looke
 MAX_LOAD = 0.7
 _LONG = unsigned(0xFF << 56)
 _AHEAD = unsigned(4 * 32)
+_HUGE_PAGE = 2 << 20
 _KEYS, _KEY_BYTES, _ARENA_BYTES = range(3)
 # Row n keeps the first n bytes of three words.
 _MASKS = (np.tri(INLINE + 1, k=-1, dtype=np.uint8) * 255).view(np.uint64)
@@ -67,11 +71,7 @@ class Table:
 
     def drain(self) -> tuple[Bytes, Numbers, Numbers]:
         """Empty the table: the keys end to end (and padded), their offsets, and their counts."""
-        data = room_for(self.key_bytes)
-        offsets, counts = np.zeros(len(self) + 2, np.int64), np.empty(len(self) + 1, np.int64)
-        _drain(self._store, data, offsets, counts)
-        self._store.used.fill(0)
-        return data, offsets[:-1], counts[:-1]
+        return drain_all([self])
 
     def _insert(
         self, data: Bytes, starts: Numbers, ends: Numbers, values: Numbers, numbering: bool
@@ -91,14 +91,35 @@ class Table:
 
     def _grow(self) -> None:
         old, bits = self._store, 64 - int(self._store.shift)
-        bits += 4 if bits < 18 else 1
+        bits += 2 if bits < 18 else 1
         self._store = old._replace(slots=_free_slots(bits), shift=unsigned(64 - bits))
         _move(old.slots, self._store)
 
 
+def drain_all(tables: Sequence[Table]) -> tuple[Bytes, Numbers, Numbers]:
+    """Drain tables into the same three arrays, each on a thread of its own."""
+    firsts = offsets_of(list(map(len, tables)))
+    starts = offsets_of([table.key_bytes for table in tables])
+    data, counts = room_for(starts[-1]), np.empty(firsts[-1], np.int64)
+    offsets = np.zeros(len(counts) + 1, np.int64)
+
+    def drain(n: int, table: Table) -> None:
+        keys = slice(firsts[n], firsts[n + 1])
+        _drain(table._store, data[: starts[n + 1]], starts[n], offsets[1:][keys], counts[keys])
+        table._store.used.fill(0)
+
+    side_by_side(drain, range(len(tables)), tables)
+    return data, offsets, counts
+
+
 def _free_slots(bits: int) -> Words:
-    padded = np.zeros((4 << bits) + 8, np.uint64)
-    return padded[-padded.ctypes.data % 64 // 8 :][: 4 << bits]  # none across cache lines
+    """No slot lies across cache lines, and a large table lies in huge pages alone."""
+    size = 32 << bits
+    align = _HUGE_PAGE if size >= _HUGE_PAGE else 64
+    padded = np.zeros(size + align, np.uint8)
+    slots = padded[-padded.ctypes.data % align :][:size].view(np.uint64)
+    slots[:: mmap.PAGESIZE // 8] = 0  # a page that is read first faults again, and halts all cores
+    return slots
 
 
 @helper
@@ -211,22 +232,31 @@ def _move(old: Words, table: _Store) -> None:
 
 
 @tight_kernel
-def _drain(table: _Store, data: Bytes, offsets: Numbers, counts: Numbers) -> None:
-    """Move the keys out. A free slot is written too, then overwritten, which spares a branch."""
-    slots, arena, count, at = table.slots, table.arena, 0, 0
+def _drain(table: _Store, data: Bytes, at: int, ends: Numbers, counts: Numbers) -> None:
+    """Move the keys to data[at:]. A free slot is written too, then overwritten, to spare a branch.
+
+    Nothing is written past the end of `data`, where another table's keys may lie.
+    """
+    slots, arena, slot, count = table.slots, table.arena, unsigned(0), 0
     one, two, three = unsigned(1), unsigned(2), unsigned(3)
-    for slot in range(unsigned(0), unsigned(len(slots)), unsigned(4)):
+    while count < len(counts):
         ahead = (slot + _AHEAD) & unsigned(len(slots) - 1)
         prefetch(arena, pick(slots[ahead + two] >= _LONG, slots[ahead + one], 0))
-        tail = slots[slot + two]
-        if tail >= _LONG:
-            start = signed(slots[slot + one])
-            at = copy(data, at, arena, start, start + signed(tail ^ _LONG))
+        tail, start = slots[slot + two], signed(slots[slot + one])
+        length = signed(pick(tail >= _LONG, tail ^ _LONG, tail >> unsigned(56)))
+        if at + length + PADDING > len(data):
+            for i in range(length):
+                if tail >= _LONG:
+                    data[at + i] = arena[start + i]
+                else:
+                    data[at + i] = slots[slot + unsigned(i // 8)] >> unsigned(i % 8 * 8)
+        elif tail >= _LONG:
+            copy(data, at, arena, start, start + length)
         else:
             store(data, at, slots[slot])
             store(data, at + 8, slots[slot + one])
             store(data, at + 16, tail)
-            at += signed(tail >> unsigned(56))
-        counts[unsigned(count)], offsets[unsigned(count + 1)] = slots[slot + three], at
+        at += length
+        counts[unsigned(count)], ends[unsigned(count)] = slots[slot + three], at
         slots[slot + two] = slots[slot + three] = 0
-        count += tail != 0
+        slot, count = slot + unsigned(4), count + (tail != 0)

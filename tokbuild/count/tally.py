@@ -64,18 +64,15 @@ def count_parts(
 
     def count(blocks: Iterable[Block]) -> int:
         counters: dict[bool, Counter] = {}
-        size = 0
         for block in blocks:
             if block.presplit not in counters:
                 counters[block.presplit] = Counter(for_words if block.presplit else pipeline, words)
-            counter = counters[block.presplit]
-            counter.add(block)
-            size += block.text_bytes()
-            guard.note(counter, counter.nbytes)
-            guard.note(words, words.nbytes)
+            counters[block.presplit].add(block)
+            words.catch_up()
+            guard.note(words.nbytes)
         for counter in counters.values():
             counter.flush()
-        return size
+        return sum(counter.text_bytes for counter in counters.values())
 
     with guard:
         size = sum(share_out(streams(), threads, count))
@@ -91,7 +88,7 @@ def add_words(parts: Sequence[WordCounts], weights: Sequence[float] = ()) -> Wor
     if len(parts) == 1 and set(weights) <= {1}:
         return parts[0]
     with MemoryGuard() as guard:
-        guard.note(None, sum(map(size_in_memory, parts)))
+        guard.note(sum(map(size_in_memory, parts)))
         return total(parts, weights or [1] * len(parts))
 
 

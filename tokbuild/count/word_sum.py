@@ -1,62 +1,97 @@
 """The words that all threads find, added up while they count."""
 
+import threading
 from collections import deque
-from contextlib import suppress
-from queue import Empty, LifoQueue
+from itertools import pairwise
+
+import numpy as np
 
 from tokbuild.count.pieces import Pieces
-from tokbuild.count.table import Table
+from tokbuild.count.table import Table, drain_all
+from tokbuild.count.text import Bytes, Numbers
+from tokbuild.count.threads import side_by_side
 from tokbuild.count.words import WordCounts
+from tokbuild.kernels import tight_kernel, unsigned
 
-_THREADS_PER_TABLE = 3  # adding words is about a third of a thread's work
+_MAX_SHARDS = 8  # dealing takes a pass for each
 _MAX_WAITING = 16
 
 
-class WordSum:
-    """Threads share tables, as one each would hold the common words many times over.
+class _Shard:
+    """A table, and the words that wait for it while a thread is adding others."""
 
-    A thread that finds no table free leaves its words for the next that has one, and counts on.
-    """
+    def __init__(self) -> None:
+        self.table, self.waiting, self._lock = Table(), deque[Pieces](), threading.Lock()
+
+    def catch_up(self) -> None:
+        if self._lock.acquire(blocking=len(self.waiting) > _MAX_WAITING):
+            try:
+                while self.waiting:
+                    self.table.add(*self.waiting.popleft()[:4])
+            finally:
+                self._lock.release()
+
+
+class WordSum:
+    """A word's length and ends choose its table: threads add side by side, and hold it once."""
 
     def __init__(self, threads: int = 1) -> None:
-        self._tables = [Table() for _ in range(0, threads, _THREADS_PER_TABLE)]
-        self._waiting: deque[Pieces] = deque()
-        self._free: LifoQueue[Table] = LifoQueue()
-        for table in self._tables:
-            self._free.put(table)
+        self._shards = [_Shard() for _ in range(min(threads, _MAX_SHARDS))]
+        self._turns: dict[int, int] = {}  # by thread
 
     @property
     def nbytes(self) -> int:
-        return sum(table.nbytes for table in self._tables)
+        return sum(shard.table.nbytes for shard in self._shards)
 
     def add(self, words: Pieces) -> None:
-        self._waiting.append(words)
-        with suppress(Empty):
-            table = self._free.get(block=len(self._waiting) > _MAX_WAITING)
-            try:
-                self._add_waiting(table)
-            finally:
-                self._free.put(table)
+        for shard, dealt in zip(self._shards, _dealt(words, len(self._shards)), strict=True):
+            shard.waiting.append(dealt)
+            if len(shard.waiting) > _MAX_WAITING:
+                shard.catch_up()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Add what waits for this thread's own table, which so stays in one core's cache."""
+        turn = self._turns.setdefault(threading.get_ident(), len(self._turns))
+        self._shards[turn % len(self._shards)].catch_up()
 
     def finish(self, byte_level: bool) -> WordCounts:
         """The sum, once all threads are done. Nothing can be added afterwards."""
-        tables = self._tables
-        del self._free  # so that each table is freed once it is merged
-        tables.sort(key=len)
-        whole = tables.pop()
-        self._add_waiting(whole)
-        while tables:
-            data, offsets, counts = tables.pop().drain()
-            whole.add(data, offsets[:-1], offsets[1:], counts)
-        data, offsets, counts = whole.drain()
+        shards, self._shards = self._shards, []
+        side_by_side(_Shard.catch_up, shards)
+        data, offsets, counts = drain_all([shard.table for shard in shards])
         return WordCounts(data[: offsets[-1]], offsets, counts, byte_level)
 
-    def _add_waiting(self, table: Table) -> None:
-        while words := self._next():
-            table.add(words.data, words.starts, words.ends, words.counts)
 
-    def _next(self) -> Pieces | None:
-        try:
-            return self._waiting.popleft()
-        except IndexError:
-            return None
+def _dealt(words: Pieces, shards: int) -> list[Pieces]:
+    if shards == 1:
+        return [words]
+    size = len(words.starts)
+    columns, bounds = np.empty((3, size + 1), np.int64), np.zeros(shards + 1, np.int64)
+    _deal(*words[:4], np.empty(size, np.uint8), bounds, *columns)
+    return [Pieces(words.data, *columns[:, low:high]) for low, high in pairwise(bounds)]
+
+
+@tight_kernel
+def _deal(
+    data: Bytes,
+    starts: Numbers,
+    ends: Numbers,
+    counts: Numbers,
+    homes: Bytes,
+    bounds: Numbers,
+    new_starts: Numbers,
+    new_ends: Numbers,
+    new_counts: Numbers,
+) -> None:
+    """Sort words by shard. Shard n's then lie from bounds[n] to bounds[n + 1]."""
+    shards, at = len(bounds) - 1, unsigned(0)
+    for word in range(unsigned(len(starts))):
+        start, end = starts[word], ends[word]
+        outline = (end - start) << 16 | data[unsigned(start)] << 8 | data[unsigned(end - 1)]
+        homes[word] = (outline * 0x9E3779B1 & 0xFFFFFFFF) * shards >> 32
+    for shard in range(shards):
+        for word in range(unsigned(len(starts))):
+            new_starts[at], new_ends[at], new_counts[at] = starts[word], ends[word], counts[word]
+            at += unsigned(homes[word] == shard)
+        bounds[shard + 1] = at

@@ -7,12 +7,13 @@ below an ACCEPT gives the match that a backtracking engine finds, without the ba
 import mmap
 import threading
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.splitting.characters import PAGE, members, page_of, page_set
+from tokbuild.splitting.characters import PAGE, WHOLE_PAGE, mask_of, members, page_of
 from tokbuild.splitting.program import ACCEPT, Program
 from tokbuild.splitting.syntax import Look, Node
 
@@ -65,8 +66,10 @@ class Automaton:
         by_use = sorted(program.literals, key=lambda char: (-len(program.successors[char]), char))
         self._rare = set() if self.looks_behind else set(by_use[MAX_LITERAL_COLUMNS:])
         self._pages: set[int] = set()  # whose characters have their kinds
+        by_page = groupby(sorted(program.literals), page_of)
+        self._literals = {page: mask_of(chars) for page, chars in by_page}
         self._restart()
-        for page in set(map(page_of, program.literals)):
+        for page in self._literals:
             self._meet(page)
 
     def likeness(self, char: str) -> int | str:
@@ -109,20 +112,20 @@ class Automaton:
         """Give every character of a page its kind, unless that is done."""
         if page in self._pages:
             return
-        groups = {0: page_set(page)}
+        groups = {0: WHOLE_PAGE}  # from the sets that hold them to characters, both as bits
         for bit, chars in enumerate(self._held):
             inside = members(chars, page)
             for sets, group in list(groups.items()) if inside else ():
                 if common := group & inside:
-                    groups[sets], groups[sets | 1 << bit] = group - common, common
-        kinds = np.empty(PAGE, np.uint32)
-        largest_first = sorted(groups, key=lambda sets: -len(groups[sets]))
+                    groups[sets], groups[sets | 1 << bit] = group ^ common, common
+        kinds, literals = np.empty(PAGE, np.uint32), self._literals.get(page, 0)
+        largest_first = sorted(groups, key=lambda sets: -groups[sets].bit_count())
         for sets in filter(groups.get, largest_first):
-            named = groups[sets] & self.program.literals
-            if len(named - self._rare) < len(groups[sets]):
+            named = [chr(page * PAGE + at) for at in _bits(groups[sets] & literals)]
+            if groups[sets] & ~literals or not self._rare.isdisjoint(named):
                 plain = self._kind_of.get(sets) or self._add_kind(sets, sets)
                 is_most = sets == largest_first[0]  # the others overwrite it
-                kinds[slice(None) if is_most else [ord(c) % PAGE for c in groups[sets]]] = plain
+                kinds[slice(None) if is_most else list(_bits(groups[sets]))] = plain
             for char in named:
                 is_rare = char in self._rare
                 kind = self._kind_of[char] = plain if is_rare else self._add_kind(char, sets)

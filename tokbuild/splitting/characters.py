@@ -4,44 +4,55 @@ Asking about all of Unicode is slow, so it is asked about one page at a time, as
 """
 
 import functools
+import sys
 import unicodedata
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterable
+from operator import or_
 
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 from tokbuild.splitting.syntax import CharSet, Selected
 
 PAGE = 128
+WHOLE_PAGE = (1 << PAGE) - 1
+SURROGATES = range(0xD800, 0xE000)
 
 
 def page_of(char: str) -> int:
     return ord(char) // PAGE
 
 
+def text_between(start: int, stop: int) -> str:
+    """The characters with these code points, but for surrogates, which no text holds."""
+    codes = array("I", range(start, min(stop, SURROGATES.start)))
+    codes.extend(range(max(start, SURROGATES.stop), stop))
+    return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e")
+
+
 @functools.lru_cache(maxsize=1024)
 def page_text(page: int) -> str:
-    return "".join(map(chr, range(page * PAGE, (page + 1) * PAGE)))
+    return text_between(page * PAGE, (page + 1) * PAGE)
 
 
-@functools.lru_cache(maxsize=1024)
-def page_set(page: int) -> frozenset[str]:
-    return frozenset(page_text(page))
+def mask_of(chars: Iterable[str]) -> int:
+    """Some characters of one page, as a bit for each."""
+    return sum(1 << ord(char) % PAGE for char in set(chars))
 
 
 @functools.lru_cache(maxsize=4096)
-def members(chars: CharSet, page: int) -> frozenset[str]:
-    """The characters of a page that are in the set."""
-    text = page_text(page)
-    if "\ud800" <= text[0] <= "\udfff":  # a pattern may name surrogates, but no text holds them
-        return frozenset()
+def members(chars: CharSet, page: int) -> int:
+    """The mask of a page's characters that are in the set."""
+    if not (text := page_text(page)):
+        return 0
     if isinstance(chars, Selected):
-        return frozenset(chars.select(text))
-    others = remover(chars.source).normalize_str(text)
-    return frozenset() if others == text else page_set(page).difference(others)
+        return mask_of(chars.select(text))
+    others = remover(f"(?:{chars.source})+").normalize_str(text)
+    return 0 if others == text else WHOLE_PAGE ^ mask_of(others)
 
 
 def contains(chars: CharSet, char: str) -> bool:
-    return char in members(chars, page_of(char))
+    return bool(members(chars, page_of(char)) >> ord(char) % PAGE & 1)
 
 
 def where(test: Callable[[str], object]) -> Selected:
@@ -49,8 +60,9 @@ def where(test: Callable[[str], object]) -> Selected:
 
 
 def outside(*sets: CharSet) -> Selected:
-    def select(text: str) -> set[str]:
-        return set(text).difference(*(members(chars, page_of(text[0])) for chars in sets))
+    def select(text: str) -> list[str]:
+        inside = functools.reduce(or_, (members(chars, page_of(text[0])) for chars in sets))
+        return [char for at, char in enumerate(text) if not inside >> at & 1]
 
     return Selected(select)
 

@@ -5,22 +5,21 @@ The spellings are those that tokenizers 0.23 and 1.0, whose regex engines differ
 
 import functools
 import re
-import sys
-from array import array
 
 from tokenizers import NormalizedString, Regex
 
+from tokbuild.splitting.characters import SURROGATES, text_between
 from tokbuild.splitting.syntax import CharClass
 
 # A set is the points at which membership flips: (48, 58) is 0-9, and (0, 10, 11, END) is `.`.
 Bounds = tuple[int, ...]
 
 END = 0x110000
-_SURROGATES = range(0xD800, 0xE000)
 _REACHES_PAST_ASCII = re.compile(r"[^\x00-\x7f]|\\[^\Wtnr]|\[:|\(\?i")
 _INVISIBLE = {code: rf"\x{{{code:X}}}" for code in (*range(32), *range(127, 161), 0x2028, 0x2029)}
 _IN_TEXT = _INVISIBLE | {ord(char): "\\" + char for char in "\\^$.|?*+()[]{}"}
 _IN_CLASS = _INVISIBLE | {ord(char): "\\" + char for char in "\\^[]-&~"}
+_unicode = functools.cache(functools.partial(text_between, 0))
 
 
 def escape(text: str) -> str:
@@ -31,12 +30,12 @@ def escape(text: str) -> str:
 def bounds_of(chars: CharClass) -> Bounds:
     """What the library's engine puts in a class. Surrogates go with the character before them."""
     # To most classes, everything past ASCII is alike, so one such character answers for all.
-    text = _unicode() if _REACHES_PAST_ASCII.search(chars.source) else _unicode(129)
+    text = _unicode(END if _REACHES_PAST_ASCII.search(chars.source) else 129)
     flips = {0, END}
     for stretch in NormalizedString(text).split(Regex(f"(?:{chars.source})+"), "removed"):
         if outside := stretch.normalized:
             after = END if outside[-1] == text[-1] else ord(outside[-1]) + 1
-            flips ^= {ord(outside[0]), _SURROGATES.stop if after in _SURROGATES else after}
+            flips ^= {ord(outside[0]), SURROGATES.stop if after in SURROGATES else after}
     return tuple(sorted(flips))
 
 
@@ -51,13 +50,6 @@ def spell(bounds: Bounds) -> str:
 
 
 def _range(start: int, stop: int) -> str:
-    ends = (start, _SURROGATES.start - 1 if stop - 1 in _SURROGATES else stop - 1)
+    ends = (start, SURROGATES.start - 1 if stop - 1 in SURROGATES else stop - 1)
     first, last = (chr(c).translate(_IN_CLASS) if c < 128 else rf"\x{{{c:X}}}" for c in ends)
     return first if first == last else f"{first}-{last}"
-
-
-@functools.cache
-def _unicode(stop: int = END) -> str:
-    codes = array("I", range(min(stop, _SURROGATES.start)))
-    codes.extend(range(_SURROGATES.stop, stop))
-    return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e")
