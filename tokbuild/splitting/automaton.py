@@ -88,13 +88,12 @@ class Automaton:
             row = place // stale.moves.shape[1]
             if row != BEHIND:
                 row = self._row_of(stale.states[row])
-            first_new = len(self.tables.states)
             if self.tables.moves[START, AT_EDGE] == UNKNOWN:
                 self._fill(START)  # other rows fall back on its rare moves
             self._fill(row)
-            for following in range(first_new, first_new + _ROWS_AT_ONCE):
-                if following < len(self.tables.states):
-                    self._fill(following)
+            for _ in range(_ROWS_AT_ONCE):  # to fill a row ahead costs less than to be asked for it
+                if self._unfilled:
+                    self._fill(self._unfilled.pop())
             return self.tables, row * self._width
 
     def _restart(self) -> None:
@@ -105,7 +104,7 @@ class Automaton:
         for page in self._pages:
             kinds[page * PAGE :][:PAGE] = self.tables.kinds[page * PAGE :][:PAGE]
         self.tables = Tables(kinds, moves, rare, [start] * (BEHIND + 1))
-        self._rows, self._rare_count = {start: START}, 0
+        self._rows, self._rare_count, self._unfilled = {start: START}, 0, list[int]()
         self._known_beginnings: dict[tuple[int, int], tuple[Cells, dict[str, int]]] = {}
 
     def _meet(self, page: int) -> None:
@@ -146,6 +145,7 @@ class Automaton:
         states = self.tables.states
         if (row := self._rows.setdefault(state, len(states))) == len(states):
             states.append(state)
+            self._unfilled.append(row)
             if row == len(self.tables.moves):
                 self.tables = self.tables._replace(moves=_longer(self.tables.moves, row))
         return row

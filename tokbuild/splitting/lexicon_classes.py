@@ -6,7 +6,7 @@ The spellings are those that tokenizers 0.23 and 1.0, whose regex engines differ
 import functools
 import re
 
-from tokenizers import NormalizedString, Regex
+from tokenizers import Regex, decoders
 
 from tokbuild.splitting.characters import SURROGATES, text_between
 from tokbuild.splitting.syntax import CharClass
@@ -15,6 +15,7 @@ from tokbuild.splitting.syntax import CharClass
 Bounds = tuple[int, ...]
 
 END = 0x110000
+_GAP = "ba"  # no text in ascending order holds it
 _REACHES_PAST_ASCII = re.compile(r"[^\x00-\x7f]|\\[^\Wtnr]|\[:|\(\?i")
 _INVISIBLE = {code: rf"\x{{{code:X}}}" for code in (*range(32), *range(127, 161), 0x2028, 0x2029)}
 _IN_TEXT = _INVISIBLE | {ord(char): "\\" + char for char in "\\^$.|?*+()[]{}"}
@@ -32,10 +33,11 @@ def bounds_of(chars: CharClass) -> Bounds:
     # To most classes, everything past ASCII is alike, so one such character answers for all.
     text = _unicode(END if _REACHES_PAST_ASCII.search(chars.source) else 129)
     flips = {0, END}
-    for stretch in NormalizedString(text).split(Regex(f"(?:{chars.source})+"), "removed"):
-        if outside := stretch.normalized:
-            after = END if outside[-1] == text[-1] else ord(outside[-1]) + 1
-            flips ^= {ord(outside[0]), SURROGATES.stop if after in SURROGATES else after}
+    # A decoder keeps no offsets, so it is the library's quickest way to run a regex.
+    marked = decoders.Replace(Regex(f"(?:{chars.source})+"), _GAP).decode([text])
+    for outside in filter(None, marked.split(_GAP)):
+        after = END if outside[-1] == text[-1] else ord(outside[-1]) + 1
+        flips ^= {ord(outside[0]), SURROGATES.stop if after in SURROGATES else after}
     return tuple(sorted(flips))
 
 
