@@ -32,13 +32,16 @@ def logits_of(output: Any) -> Any:
     return output.get("prediction_logits", output.get("logits"))
 
 
-class _SinglePrecision(torch.overrides.TorchFunctionMode):
-    """Multiplies half-precision layers in single precision: most CPUs are several times faster."""
+class _InSlices(torch.overrides.TorchFunctionMode):
+    """On a CPU, multiplies by some rows of a layer at a time, in single precision.
+
+    Most CPUs are several times slower in half precision, and MKL keeps buffers sized by the layer.
+    """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         is_linear = func is torch.nn.functional.linear and not kwargs
-        is_half = is_linear and args[0].is_cpu and args[0].element_size() == 2
-        if not is_half or args[0].shape[:-1].numel() == 1:  # one token does not repay converting
+        is_plain = not (is_linear and args[0].is_cpu and args[0].element_size() <= 4)
+        if is_plain or args[0].shape[:-1].numel() == 1:  # one token is quicker as it is
             return func(*args, **kwargs or {})
         given, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
         result, wide = given.new_empty(*given.shape[:-1], len(weight)), given.float()
@@ -115,7 +118,7 @@ class Predictor:
             seen.append(given[0][0, places])
             raise _HeadReached
 
-        with self._hooked(stop), _SinglePrecision():
+        with self._hooked(stop), _InSlices():
             with suppress(_HeadReached):
                 self.model(**inputs)
             return seen[0]
@@ -125,7 +128,7 @@ class Predictor:
         and its head is given these states in place of that token's.
         """
         names = ["input_ids", "decoder_input_ids"][: 1 + self.model.config.is_encoder_decoder]
-        with self._hooked(lambda *_: (hidden[None],)), _SinglePrecision():
+        with self._hooked(lambda *_: (hidden[None],)), _InSlices():
             output = self.model(**dict.fromkeys(names, ids[None, :1]), return_dict=True)
             logits: torch.Tensor = logits_of(output)[0]
         return logits
