@@ -135,9 +135,8 @@ class Bench:
         for name in ("english", "code", "multi", "all"):
             stages = [self.python, HERE / "stages.py", self.recipe(name)]
             commands = {threads: [*stages, threads] for threads in "12"}
-            rounds = [
-                alternate(commands, 1, before=self.empty_cache) for _ in range(self.arguments.runs)
-            ]
+            runs = 3 * self.arguments.runs  # the ratio of two such short times is noisy
+            rounds = [alternate(commands, 1, before=self.empty_cache) for _ in range(runs)]
             one, two = (
                 median_high(json.loads(each[threads].output)["counting"] for each in rounds)
                 for threads in commands
