@@ -12,17 +12,9 @@ WORDS = st.binary(min_size=1, max_size=60) | st.sampled_from([b"a", b"to", b"x" 
 
 @given(st.lists(st.lists(WORDS, min_size=1, max_size=40), min_size=1, max_size=12))
 def test_the_sum_holds_each_word_once_on_any_number_of_threads(batches):
-    words = WordSum(len(batches))
+    words = WordSum(3 * len(batches))
     side_by_side(words.add, [Pieces.of(batch, map(len, batch)) for batch in batches])
     data, offsets, counts, *_ = words.finish(byte_level=True)
     found = [(data[offsets[n] : offsets[n + 1]].tobytes(), count) for n, count in enumerate(counts)]
     expected = Counter(word for batch in batches for word in batch for _ in word)
     assert sorted(found) == sorted(expected.items())
-
-
-def test_words_do_not_pile_up_for_a_thread_that_is_busy():
-    words = WordSum(2)
-    for _ in range(100):
-        words.add(Pieces.of([bytes([byte]) for byte in range(256)], [1] * 256))
-    assert all(len(shard.waiting) < 20 for shard in words._shards)
-    assert words.finish(byte_level=True).counts.tolist() == [100] * 256

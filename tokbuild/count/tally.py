@@ -68,7 +68,6 @@ def count_parts(
             if block.presplit not in counters:
                 counters[block.presplit] = Counter(for_words if block.presplit else pipeline, words)
             counters[block.presplit].add(block)
-            words.catch_up()
             guard.note(words.nbytes)
         for counter in counters.values():
             counter.flush()

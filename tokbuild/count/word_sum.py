@@ -13,6 +13,7 @@ from tokbuild.count.threads import side_by_side
 from tokbuild.count.words import WordCounts
 from tokbuild.kernels import tight_kernel, unsigned
 
+_THREADS_PER_SHARD = 3  # adding words is at most a third of a thread's work
 _MAX_SHARDS = 8  # dealing takes a pass for each
 _MAX_WAITING = 16
 
@@ -33,11 +34,13 @@ class _Shard:
 
 
 class WordSum:
-    """A word's length and ends choose its table: threads add side by side, and hold it once."""
+    """Many threads need several tables. A word's length and ends choose one, so it is held once.
+
+    A thread that finds a table busy leaves its words for the next that has it, and counts on.
+    """
 
     def __init__(self, threads: int = 1) -> None:
-        self._shards = [_Shard() for _ in range(min(threads, _MAX_SHARDS))]
-        self._turns: dict[int, int] = {}  # by thread
+        self._shards = [_Shard() for _ in range(0, threads, _THREADS_PER_SHARD)[:_MAX_SHARDS]]
 
     @property
     def nbytes(self) -> int:
@@ -46,14 +49,7 @@ class WordSum:
     def add(self, words: Pieces) -> None:
         for shard, dealt in zip(self._shards, _dealt(words, len(self._shards)), strict=True):
             shard.waiting.append(dealt)
-            if len(shard.waiting) > _MAX_WAITING:
-                shard.catch_up()
-        self.catch_up()
-
-    def catch_up(self) -> None:
-        """Add what waits for this thread's own table, which so stays in one core's cache."""
-        turn = self._turns.setdefault(threading.get_ident(), len(self._turns))
-        self._shards[turn % len(self._shards)].catch_up()
+            shard.catch_up()
 
     def finish(self, byte_level: bool) -> WordCounts:
         """The sum, once all threads are done. Nothing can be added afterwards."""
