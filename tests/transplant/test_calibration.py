@@ -161,3 +161,13 @@ def test_an_encoder_is_not_scored_without_a_token_to_mask_with():
     report = moved(model, tokenizer_for("bert"), new, sentences(8))
     assert report.loss is None
     assert "no `mask` token" in report.warnings[-1].message
+
+
+def test_a_model_with_two_text_configs_has_nothing_to_score():
+    parts = {"text_encoder": "t5", "audio_encoder": "encodec", "decoder": "musicgen_decoder"}
+    configs = {part: transformers.AutoConfig.for_model(kind) for part, kind in parts.items()}
+    with torch.device("meta"):
+        model = transformers.MusicgenForConditionalGeneration(
+            transformers.MusicgenConfig(**{part: c.to_dict() for part, c in configs.items()})
+        )
+    assert outline_of(model).task is None

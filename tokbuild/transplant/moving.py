@@ -60,13 +60,15 @@ def outline_of(model: Model) -> Outline:
             f"this {name} is not a plain transformers model",
             "pass what `from_pretrained` gives, before quantizing it or adding adapters",
         )
-    generation = tensors.generation_config(model)
+    generation, task = tensors.generation_config(model), task_of(model)
+    # Only scoring needs this, and a model with two text configs, such as MusicGen, cannot say.
+    positions = getattr(model.config.get_text_config(), POSITIONS, None) if task else None
     return Outline(
         name,
         model.config.to_dict() | {"architectures": [name]},
         generation.to_dict() if generation else {},
-        task_of(model),
-        getattr(model.config.get_text_config(), POSITIONS, None),
+        task,
+        positions,
         "token_type_ids" in inspect.signature(model.forward).parameters,
     )
 
