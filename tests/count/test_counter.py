@@ -221,6 +221,14 @@ def test_any_regex_splits_as_the_library_does(regex, behavior, invert, documents
     assert_exact(pipeline_of([], steps), documents)
 
 
+@pytest.mark.parametrize("regex", [" ", "▁", "▁+", "ab|aab?c", "é|è", "<s>|</s>", r"a(?!b)", "a$"])
+@pytest.mark.parametrize("behavior", ["Isolated", "Removed", "MergedWithNext"])
+def test_rare_matches_are_found_at_any_distance(regex, behavior):
+    near_misses = " ▁─aabcéêè</s><s"
+    documents = [f"{'x' * gap}{near_misses}{'─' * gap}a" for gap in range(2 * chunks.WINDOW + 2)]
+    assert_exact(pipeline_of([], [split(regex, behavior)]), [*documents, "x" * 200])
+
+
 def prose(lines, seed=0):
     generator = random.Random(seed)
     return ["".join(generator.choices(FRAGMENTS, k=60)) for _ in range(lines)]

@@ -6,10 +6,10 @@ import numpy as np
 
 from tokbuild.count.pieces import Pieces, Spans
 from tokbuild.count.segments import GAP, MATCH
-from tokbuild.count.text import Bytes, Numbers, decode, step_back
+from tokbuild.count.text import Bytes, Numbers, decode, first_bits, step_back
 from tokbuild.diagnostics import Key, TokbuildError, library_errors
 from tokbuild.kernels import helper, signed, tight_kernel, unsigned
-from tokbuild.kernels.intrinsics import pick
+from tokbuild.kernels.intrinsics import WINDOW, between, lowest_bit, pick
 from tokbuild.splitting.automaton import (
     AT_EDGE,
     BEGINS,
@@ -33,6 +33,7 @@ SPANS_AT_ONCE = 1 << 16
 MAX_REREAD = 1 << 29  # bytes of one piece that searches may read beyond what they match
 
 _DONE, _FULL, _GAVE_UP = -1, -2, -3  # any other result is a code point whose move is unknown
+_VARIOUS = -1  # for a first byte that matches do not share
 _BACKTRACKS = "rewrite it so that no repeat can match the same text in several ways or over again"
 
 
@@ -40,6 +41,8 @@ class Matcher:
     def __init__(self, pattern: str | Node, key: Key = ()) -> None:
         self._regex, self._key = pattern if isinstance(pattern, str) else None, key
         self._automaton = Automaton(parse(pattern) if isinstance(pattern, str) else pattern)
+        first_byte = self._automaton.program.first_byte()
+        self._hints = self._automaton.looks_behind, _VARIOUS if first_byte is None else first_byte
         self._sides: dict[tuple[object, object], Sides | None] = {}
 
     def matches(self, pieces: Pieces) -> Iterator[Spans]:
@@ -50,7 +53,7 @@ class Matcher:
         cursor = np.array([0, 0, 0, first, first, first, START * tables.moves.shape[1]])
         while True:
             search = (tables.kinds, tables.moves.ravel(), tables.rare, tables.moves.shape[1])
-            result = _scan(cursor, *search, automaton.looks_behind, *pieces[:3], *found)
+            result = _scan(cursor, *search, *self._hints, *pieces[:3], *found)
             if result >= 0:
                 tables, cursor[-1] = automaton.learn(tables, int(cursor[-1]), result)
                 continue
@@ -96,6 +99,16 @@ def _rare_move(moves: Cells, rare: Cells, row: int, code: int, otherwise: int) -
     return signed(rare[first, 1]) if size == 1 and rare[first, 0] == code else otherwise
 
 
+@helper
+def _next(data: Bytes, index: int, end: int, byte: int) -> int:
+    """Where a byte next occurs, or else `end`."""
+    while True:
+        found = between(data, index, byte, byte) | ~first_bits(end - index)
+        if found:
+            return index + signed(lowest_bit(found))
+        index += WINDOW
+
+
 @tight_kernel
 def _scan(
     cursor: Numbers,
@@ -104,6 +117,7 @@ def _scan(
     rare: Cells,
     width: int,
     looks_behind: bool,
+    first_byte: int,
     data: Bytes,
     starts: Numbers,
     ends: Numbers,
@@ -115,14 +129,20 @@ def _scan(
 
     With `a(bc)?` on "aabd", the move on the second "a" ENDS one match and BEGINS the next search.
     The move on "b" ENDS a match for now, and that on "d" is STUCK: so the match is the second "a",
-    and the search goes on from "b".
+    and the search goes on from "b". As every match has the `first_byte` "a", it leaps to the next
+    one of those whenever no search is under way.
     """
     count, piece, reread = cursor[0], cursor[1], cursor[2]
     index, match_start, match_end, row = cursor[3], cursor[4], cursor[5], cursor[6]
     end, result = ends[piece], _FULL
     while count + 1 < len(owners):
+        stride = len(owners) - 1 - count
+        if first_byte != _VARIOUS:
+            stride = 1
+            if row == START * width:
+                index = _next(data, index, end, first_byte)
         # The usual case has no branch that depends on where words end.
-        code, move, stop = 0, STUCK + 1, min(end, index + len(owners) - 1 - count)
+        code, move, stop = 0, STUCK + 1, min(end, index + stride)
         while index < stop:
             code, size = decode(data, index)
             kind = signed(kinds[unsigned(code)])

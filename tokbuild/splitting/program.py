@@ -80,6 +80,14 @@ class Program:
         """Whether a match starts at this character, whatever is around it."""
         return ACCEPT in self._reach(self._take(self._firsts, char), _never)
 
+    def first_byte(self) -> int | None:
+        """The byte with which every match starts, if there is one."""
+        firsts = {
+            test.encode(errors="surrogatepass")[0] if isinstance(test, str) else None
+            for test, _ in map(self.steps.__getitem__, self._firsts)
+        }
+        return firsts.pop() if len(firsts) == 1 and not self.looks_behind else None
+
     def may_hold(self, char: str) -> bool:
         """Whether this character can be part of a match."""
         return any(test in self.successors for test in self._tests(char))
