@@ -51,7 +51,6 @@ class Bench:
         self.work.mkdir(parents=True, exist_ok=True)
         self.python = arguments.python
         self.build = [self.python.with_name("tokbuild"), "build", "--force", "--out", self.work]
-        self.seconds: dict[str, float] = {}
         os.environ["TOKBUILD_CACHE"] = str(self.work / "counts")
 
     def empty_cache(self) -> None:
@@ -97,9 +96,12 @@ class Bench:
         peers = {
             peer: self.peer(peer, case) for peer in case.peers if chosen is None or peer in chosen
         }
-        timings = self.alternate({"train": [self.python, "-c", TRAIN, recipe], **peers})
-        train = timings.pop("train")
-        self.seconds[name] = train.seconds
+        ours = {"train": [self.python, "-c", TRAIN, recipe], "build": [*self.build, recipe]}
+        if case.baseline:
+            ours["baseline"] = [self.python, "-c", TRAIN, self.recipe(case.baseline)]
+            time_process(ours["baseline"])
+        timings = self.alternate(ours | peers)
+        train, build, baseline = (timings.pop(key, None) for key in ("train", "build", "baseline"))
         results = []
         if timings:
             fastest = min(timings.values())
@@ -110,8 +112,8 @@ class Bench:
         if "gigabpe" in timings:
             more = train.megabytes - timings["gigabpe"].megabytes
             results.append(f"memory {more:+.0f} MB" + verdict("+150", more <= 150))
-        if case.baseline in self.seconds:
-            ratio = train.seconds / self.seconds[case.baseline]
+        if baseline:
+            ratio = train.seconds / baseline.seconds
             results.append(f"{ratio:.2f} of byte-level time" + verdict("1.5", ratio <= 1.5))
         megabytes = self.corpus(case.corpus).stat().st_size / 1e6
         title = f"{case.title}, {case.corpus} ({megabytes:.0f} MB), {case.size:,}"
@@ -122,7 +124,6 @@ class Bench:
         staged = time_process(stages)
         seconds = json.loads(staged.output)
         seconds["the rest"] = staged.seconds - sum(seconds.values())
-        build = self.alternate({"build": [*self.build, recipe]})["build"]
         more = build.seconds - train.seconds
         return [
             title,
