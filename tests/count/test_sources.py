@@ -13,7 +13,7 @@ from tokbuild.corpus.opened import LocalSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.corpus.parts import FileSpans
 from tokbuild.corpus.source import Source
-from tokbuild.count import memory, sources
+from tokbuild.count import memory, sources, tally
 from tokbuild.count.sources import count_corpus
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -184,12 +184,14 @@ def test_only_what_shapes_words_makes_text_be_read_again(count, reads, tmp_path)
     assert count().words.to_dict() == {"edited": 1}
 
 
-def test_an_interrupted_count_resumes(count, reads, monkeypatch):
+@pytest.mark.parametrize("round_bytes", [1, 12_000])
+def test_an_interrupted_count_resumes(count, reads, monkeypatch, round_bytes):
+    monkeypatch.setattr(tally, "ROUND_BYTES", round_bytes)
     monkeypatch.setattr(sources, "CHECKPOINT_SECONDS", 0)
     count_parts = sources.count_parts
 
     def interrupted(*arguments):
-        if len(reads) == 5:
+        if len(reads) >= 5:
             raise KeyboardInterrupt
         return count_parts(*arguments)
 

@@ -42,7 +42,7 @@ class Matcher:
         self._regex, self._key = pattern if isinstance(pattern, str) else None, key
         self._automaton = Automaton(parse(pattern) if isinstance(pattern, str) else pattern)
         first_byte = self._automaton.program.first_byte()
-        self._hints = self._automaton.looks_behind, _VARIOUS if first_byte is None else first_byte
+        self._first_byte = _VARIOUS if first_byte is None else first_byte
         self._sides: dict[tuple[object, object], Sides | None] = {}
 
     def matches(self, pieces: Pieces) -> Iterator[Spans]:
@@ -53,7 +53,8 @@ class Matcher:
         cursor = np.array([0, 0, 0, first, first, first, START * tables.moves.shape[1]])
         while True:
             search = (tables.kinds, tables.moves.ravel(), tables.rare, tables.moves.shape[1])
-            result = _scan(cursor, *search, *self._hints, *pieces[:3], *found)
+            looks_behind, first_byte = automaton.looks_behind, self._first_byte
+            result = _scan(cursor, *search, looks_behind, first_byte, *pieces[:3], *found)
             if result >= 0:
                 tables, cursor[-1] = automaton.learn(tables, int(cursor[-1]), result)
                 continue

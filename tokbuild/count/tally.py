@@ -1,5 +1,6 @@
 """Counting some parts of a source. Threads here and a cluster's workers run the same function."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.splitting.encode import for_split_words
 
 _PARTS_FOR_A_BAR = 8
+ROUND_BYTES = 128 << 20  # dealt out to all threads at once, and finished whatever the time
 
 
 class Tally(NamedTuple):
@@ -41,12 +43,12 @@ def count_parts(
     advance: Advance = lambda amount: None,
     seconds: float = float("inf"),
 ) -> Tally:
-    """Count parts in order, and start no further one after `seconds`."""
+    """Count runs of parts in order, and start no further run after `seconds`."""
     deadline = time.monotonic() + seconds
     by_part = size_for_progress(parts) is not None
     for_words = for_split_words(pipeline)  # as `encode_words` will encode them
     words, guard = WordSum(threads), MemoryGuard()
-    started = 0
+    per_run, started = _run_length(parts, threads), 0
 
     def read(part: Part) -> Iterator[Block]:
         for block in part.blocks():
@@ -56,11 +58,12 @@ def count_parts(
         if by_part:
             advance(part.size)
 
-    def streams() -> Iterator[Iterator[Block]]:
+    def runs() -> Iterator[Iterable[Iterator[Block]]]:
         nonlocal started
         while started < len(parts) and (not started or time.monotonic() < deadline):
-            started += 1
-            yield read(parts[started - 1])
+            run = parts[started : started + per_run]
+            started += len(run)
+            yield map(read, run)
 
     def count(blocks: Iterable[Block]) -> int:
         counters: dict[bool, Counter] = {}
@@ -74,8 +77,14 @@ def count_parts(
         return sum(counter.text_bytes for counter in counters.values())
 
     with guard:
-        size = sum(share_out(streams(), threads, count))
+        size = sum(share_out(runs(), threads, count))
         return Tally(words.finish(pipeline.has(Trait.RESPELLS_BYTES)), size, started)
+
+
+def _run_length(parts: Sequence[Part], threads: int) -> int:
+    """How many parts a thread reads in a row. Neighbours share chunks, so fewer are split."""
+    largest = max((part.size or ROUND_BYTES for part in parts), default=1)
+    return max(1, math.ceil(min(ROUND_BYTES // largest, len(parts)) / threads))
 
 
 def add_tallies(*tallies: Tally) -> Tally:
