@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.learn.layout import Sequences
 from tokbuild.schema.models import AnyModel, affixes_of, falls_back_to_bytes
 
 # The ByteFallback decoder reads any of these as a byte, not only the 256 that are written.
@@ -16,7 +15,6 @@ READS_AS_BYTE = re.compile(r"<0x[0-9A-Fa-f+][0-9A-Fa-f]>")
 def add_alphabet(
     tokens: list[str],
     alphabet: dict[str, int],
-    words: Sequences,
     model: AnyModel,
     set_aside: Collection[str],
     loners: Collection[str],
@@ -26,8 +24,7 @@ def add_alphabet(
     `loners` never continue a word, so they need no prefix.
     """
     prefix, suffix = affixes_of(model)
-    highest = max(int(words.symbols.max(initial=0)), *alphabet.values(), 0)
-    ids = np.full((4, highest + 1), -1, np.int32)
+    ids = np.full((4, max(alphabet.values(), default=0) + 2), -1, np.int32)
     known = {token: number for number, token in enumerate(tokens)}
     for form, (head, tail) in enumerate([("", ""), (prefix, ""), ("", suffix), (prefix, suffix)]):
         for char, symbol in alphabet.items():

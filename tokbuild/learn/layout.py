@@ -88,7 +88,8 @@ def lay_out(
     """Place words of equal count together, so that a position tells its weight.
 
     `ids[form, symbol]` is a symbol's token, or -1 for none. The form is 1 if the symbol continues
-    a word, plus 2 if it ends one. Without `ids`, the symbols are tokens (or -1) already.
+    a word, plus 2 if it ends one. The last column stands for all higher symbols too.
+    Without `ids`, the symbols are tokens (or -1) already.
     `tokens` is how many there will be in the end.
     """
     if ids is None:
@@ -159,6 +160,7 @@ def _place(
     cursors: NDArray[np.int64],
 ) -> None:
     """Write each word, and a gap, at the cursor of its group."""
+    highest = np.uintp(ids.shape[1] - 1)  # also the column of -1, which as unsigned is huge
     for word in range(len(groups)):
         if words.counts[word] == 0:
             continue
@@ -166,7 +168,8 @@ def _place(
         at = cursors[groups[word]]
         for index in range(first, last + 1):
             form = (index > first) + 2 * (index == last)
-            cells[np.uintp(at)] = ids[form, words.symbols[np.uintp(index)]] + 1
+            symbol = min(np.uintp(words.symbols[np.uintp(index)]), highest)
+            cells[np.uintp(at)] = ids[form, symbol] + 1
             at += 1
         cursors[groups[word]] = at + 1
 

@@ -90,7 +90,7 @@ def _learn_subwords(
         token for token in BYTE_TOKENS if falls_back_to_bytes(model) and token not in reserved
     ]
     alone = loners(alphabet, pipeline) if pipeline and affixes_of(model)[0] else ()
-    ids = add_alphabet(tokens, alphabet, sequences, model, reserved, alone)
+    ids = add_alphabet(tokens, alphabet, model, reserved, alone)
     advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
     size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
     layout = lay_out(sequences, ids, threads, MAX_CELLS if isinstance(model, Unigram) else size)
