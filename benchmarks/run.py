@@ -50,6 +50,7 @@ class Bench:
         self.work = arguments.work.resolve()
         self.work.mkdir(parents=True, exist_ok=True)
         self.python = arguments.python
+        self.close_runs = 3 * arguments.runs  # the ratio of two of our own short times is noisy
         self.build = [self.python.with_name("tokbuild"), "build", "--force", "--out", self.work]
         os.environ["TOKBUILD_CACHE"] = str(self.work / "counts")
 
@@ -97,11 +98,8 @@ class Bench:
             peer: self.peer(peer, case) for peer in case.peers if chosen is None or peer in chosen
         }
         ours = {"train": [self.python, "-c", TRAIN, recipe], "build": [*self.build, recipe]}
-        if case.baseline:
-            ours["baseline"] = [self.python, "-c", TRAIN, self.recipe(case.baseline)]
-            time_process(ours["baseline"])
         timings = self.alternate(ours | peers)
-        train, build, baseline = (timings.pop(key, None) for key in ("train", "build", "baseline"))
+        train, build = timings.pop("train"), timings.pop("build")
         results = []
         if timings:
             fastest = min(timings.values())
@@ -112,8 +110,12 @@ class Bench:
         if "gigabpe" in timings:
             more = train.megabytes - timings["gigabpe"].megabytes
             results.append(f"memory {more:+.0f} MB" + verdict("+150", more <= 150))
-        if baseline:
-            ratio = train.seconds / baseline.seconds
+        if case.baseline:
+            pair = {
+                key: [self.python, "-c", TRAIN, self.recipe(key)] for key in (name, case.baseline)
+            }
+            close = alternate(pair, self.close_runs, before=self.empty_cache)
+            ratio = close[name].seconds / close[case.baseline].seconds
             results.append(f"{ratio:.2f} of byte-level time" + verdict("1.5", ratio <= 1.5))
         megabytes = self.corpus(case.corpus).stat().st_size / 1e6
         title = f"{case.title}, {case.corpus} ({megabytes:.0f} MB), {case.size:,}"
@@ -136,8 +138,9 @@ class Bench:
         for name in ("english", "code", "multi", "all"):
             stages = [self.python, HERE / "stages.py", self.recipe(name)]
             commands = {threads: [*stages, threads] for threads in "12"}
-            runs = 3 * self.arguments.runs  # the ratio of two such short times is noisy
-            rounds = [alternate(commands, 1, before=self.empty_cache) for _ in range(runs)]
+            rounds = [
+                alternate(commands, 1, before=self.empty_cache) for _ in range(self.close_runs)
+            ]
             one, two = (
                 median_high(json.loads(each[threads].output)["counting"] for each in rounds)
                 for threads in commands
