@@ -22,6 +22,7 @@ from tokbuild.storage import cache_folder, disk_errors
 
 DEFAULT_CAP = 10 * 10**9
 
+_PACKAGE = Path(__file__).parent
 _CHECKSUM = 16
 _ABANDONED_AFTER = 3600  # seconds
 _OURS = re.compile(r"[0-9a-f]{32}\.([a-z]+)(\.[0-9a-f]+\.partial)?")
@@ -55,11 +56,12 @@ def key_of(*facts: Any) -> str:
 
 @cache
 def code_digest() -> str:
-    """Of the code that reads and counts, so that no entry outlives a change to it."""
-    package = Path(__file__).parent
-    layers = ("schema", "splitting", "corpus", "count")
-    paths = [path for layer in layers for path in sorted((package / layer).glob("*.py"))]
-    return xxhash.xxh3_128_hexdigest(b"".join(map(Path.read_bytes, paths)))
+    """Of every module of tokbuild, at any depth, so that no entry outlives a change to one."""
+    digest = xxhash.xxh3_128()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        name = path.relative_to(_PACKAGE).as_posix()
+        digest.update(name.encode() + b"\0" + path.read_bytes() + b"\0")
+    return digest.hexdigest()
 
 
 def load(kind: str, key: str) -> tuple[Any, memoryview] | None:

@@ -15,7 +15,6 @@ from tokbuild.formats.folder import CONFIG, MODEL_CONFIG, OLD_SETTINGS, TOKENIZE
 from tokbuild.formats.settings import named_tokens, read_settings
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES, WrapperOptions
-from tokbuild.storage import file_digest
 
 _GENERIC = (None, "PreTrainedTokenizerFast", "TokenizersBackend")
 _TEXT_SETTINGS = {"tokenizer_class", "src_lang", "tgt_lang", "language", "task"}
@@ -51,8 +50,8 @@ def convert(
     """
     if digests is None:
         return _convert(files, name, file)
-    code = [file_digest(path) for path in sorted(Path(__file__).parent.glob("*.py"))]
-    key = store.key_of(digests, name, code, version("transformers"), version("tokenizers"))
+    releases = version("transformers"), version("tokenizers")
+    key = store.key_of(digests, name, store.code_digest(), releases)
     if entry := store.load("converted", key):
         return str(entry[1], "utf-8"), entry[0]
     text, settings = _convert(files, name, file)
