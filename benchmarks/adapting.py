@@ -99,7 +99,7 @@ def loss(folder, english, spanish, greek):
 
 def write_shuffled(model, folder):
     """Save the model's tokenizer with other ids, and give each old id's new one."""
-    from tokbuild.opening import open_tokenizer
+    from tokbuild.loading import open_tokenizer
     from tokbuild.schema.models import Unigram
     from tokbuild.schema.wrapper import Definition
 
@@ -158,9 +158,9 @@ def shuffle(folder):
 
 
 def scale(folder, corpus):
-    from tokbuild.opening import open_tokenizer
-    from tokbuild.transplant.matching import match
-    from tokbuild.transplant.meanings import Meanings
+    from tokbuild.loading import open_tokenizer
+    from tokbuild.transplant.planning.meanings import Meanings
+    from tokbuild.transplant.planning.token_matching import match
 
     print_table(["Old tokenizer", "New tokens", "Composed", "CPU seconds"])
     for size in (12_800, 128_000):

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from tokbuild.splitting.presets import PRESETS
+from tokbuild.schema.presets import PRESETS
 
 OWN_REGEX = r"\p{Lu}?\p{Ll}+|\p{Lu}+|\p{N}{1,2}| ?[^\s\p{L}\p{N}]+|\s+|\p{L}+"
 FASTEST = ("gigabpe", "gigatoken")

@@ -9,10 +9,10 @@ from typing import Any
 from timing import print_row, print_table
 
 from tokbuild.corpus.block import Block
-from tokbuild.count.counter import Counter
+from tokbuild.count.counter import WordCounter
 from tokbuild.count.word_sum import WordSum
+from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.presets import PRESETS
 
 LINES_IN_A_BLOCK = 5000
 
@@ -60,7 +60,7 @@ def main() -> None:
         for name in arguments.pipelines:
             parts = dict(zip(("normalizer", "pre_tokenizer"), PIPELINES[name], strict=True))
             pipeline = TokenizerFile.model_validate({**parts, "model": {"type": "BPE"}})
-            started, counter = time.process_time(), Counter(pipeline, found := WordSum())
+            started, counter = time.process_time(), WordCounter(pipeline, found := WordSum())
             for block in blocks:
                 counter.add(block)
             counter.flush()

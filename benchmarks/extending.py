@@ -35,8 +35,10 @@ PEER = PEER_START + "train(read()).save(out)"
 # These print the seconds from the text to the merges. Imports, reading the base and making a
 # library Tokenizer of the result are left out: for the peer, by subtracting a run on one line.
 OURS_TRAINING = """
-import sys, time, tokbuild.count.sources, tokbuild.count.counter, tokbuild.learn.extend
-from tokbuild import api, builder, collector
+import sys, time, tokbuild.count.corpus_counts, tokbuild.count.counter, tokbuild.learn.extend.new_tokens
+from tokbuild import api
+from tokbuild import builder
+from tokbuild.system import gc
 with collector.rare_collections():
     job = api.Job(api.read_recipe(sys.argv[1]))
     job.plan

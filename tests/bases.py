@@ -9,8 +9,8 @@ from pathlib import Path
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 from tests.words import word_counts
-from tokbuild.formats.json_text import JsonText
-from tokbuild.formats.upgrade import read_draft
+from tokbuild.formats.read.json_text import JsonText
+from tokbuild.formats.read.tokenizer_json import read_draft
 from tokbuild.schema.component import Trait
 
 DATA = Path(__file__).parents[1] / "recipes" / "data"

@@ -6,7 +6,7 @@ import yaml
 from transformers import AutoTokenizer
 
 import tokbuild
-from tokbuild.starters.drafts import template_names
+from tokbuild.recipe.starters.drafts import template_names
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 # A recipe with a `base` needs the Hub.
@@ -44,7 +44,7 @@ def test_a_shipped_recipe_builds_what_its_lock_records(built, name):
 
 @pytest.mark.parametrize("template", sorted(set(template_names()) - {"default"}))
 def test_a_template_is_its_shipped_recipe(template):
-    starter = Path(tokbuild.__file__).parent / "starters" / f"{template}.yaml"
+    starter = Path(tokbuild.__file__).parent / "recipe/starters" / f"{template}.yaml"
     assert settings(starter) == settings(RECIPES / f"{TEMPLATES[template]}.yaml")
 
 

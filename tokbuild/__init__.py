@@ -3,16 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system.gc import rare_collections
 from tokbuild.version import __version__
 
 if TYPE_CHECKING:
     from tokbuild.api import build, train
-    from tokbuild.opening import load
+    from tokbuild.loading import load
+    from tokbuild.presplit import encode_words
     from tokbuild.recipe.model import Recipe
-    from tokbuild.splitting.encode import encode_words
-    from tokbuild.transplant.moving import adapt
+    from tokbuild.transplant.weights.moving import adapt
 
 __all__ = [
     "Recipe",
@@ -28,10 +28,10 @@ __all__ = [
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Recipe": "recipe.model",
-    "adapt": "transplant.moving",
+    "adapt": "transplant.weights.moving",
     "build": "api",
-    "encode_words": "splitting.encode",
-    "load": "opening",
+    "encode_words": "presplit",
+    "load": "loading",
     "train": "api",
 }
 

@@ -8,11 +8,11 @@ from tokenizers import Tokenizer
 
 from tokbuild.builder import build_job, make
 from tokbuild.bundle.lock import Lock
-from tokbuild.collector import rare_collections
 from tokbuild.corpus.document import WordSplitter
 from tokbuild.recipe.checking import read_recipe
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
+from tokbuild.system.gc import rare_collections
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult

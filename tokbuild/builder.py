@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tokbuild import aside
 from tokbuild.bundle.lock import Lock
-from tokbuild.count.threads import thread_count
 from tokbuild.diagnostics import Diagnostic
-from tokbuild.learn.from_plan import learn_tokenizer
+from tokbuild.learn.methods import learn_tokenizer
 from tokbuild.recipe.job import Job
-from tokbuild.recipe.job_rules import needs_counts
+from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system import worker
+from tokbuild.system.threads import thread_count
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
-    from tokbuild.count.sources import Share
+    from tokbuild.count.corpus_counts import Share
 
 # Bytes. A longer count needs every core, and the second process has time enough after it.
 _BRIEF_COUNT = 200_000_000
@@ -33,7 +33,7 @@ def build_job(
         lock.check(record.lock)
     else:
         job.probe_evaluation()
-        with aside.allowed():
+        with worker.allowed():
             definition, shares, notes = make(job, threads, cluster)
             record = publish(target, job, definition, shares, notes, lock)
     lock.save(record.lock)
@@ -47,11 +47,11 @@ def make(
     """Count and learn: the tokenizer, each source's share, and notes for the recipe's author."""
     plan, words, shares = job.plan, None, list["Share"]()
     threads = thread_count(threads)
-    start_helper = aside.start if threads > 1 else lambda: None
+    start_helper = worker.start if threads > 1 else lambda: None
     if sum(file.size for source in job.corpus for file in source.files) < _BRIEF_COUNT:
         start_helper()
     if needs_counts(job.recipe):
-        from tokbuild.count.sources import count_corpus
+        from tokbuild.count.corpus_counts import count_corpus
 
         words, shares = count_corpus(
             job.corpus, plan.file, threads=threads, cluster=cluster, word_splitter=job.splitter

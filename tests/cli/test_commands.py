@@ -12,7 +12,7 @@ import pytest
 
 import tokbuild
 from tests.projects import BYTE_LEVEL
-from tokbuild.starters.drafts import template_names
+from tokbuild.recipe.starters.drafts import template_names
 
 GREEK = lzma.decompress((Path(__file__).parents[2] / "recipes/data/greek-test.txt.xz").read_bytes())
 

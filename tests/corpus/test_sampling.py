@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tokbuild.corpus import iterables, thinning
+from tokbuild.corpus import iterables, sampling
 from tokbuild.corpus.opening import open_iterable
 from tokbuild.corpus.sample import sample_file
 from tokbuild.diagnostics import TokbuildError
@@ -42,9 +42,9 @@ def test_samples_depend_on_the_documents_alone(opened, read):
 
 
 def test_a_large_source_is_read_only_in_places(opened, read, monkeypatch):
-    monkeypatch.setattr(thinning, "READ_WHOLE_UP_TO", 0)
-    monkeypatch.setattr(thinning, "SAMPLE_WHOLE_UP_TO", 0)
-    monkeypatch.setattr(thinning, "_PLACES", 100)
+    monkeypatch.setattr(sampling, "READ_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(sampling, "SAMPLE_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(sampling, "_PLACES", 100)
     source = opened({"a.txt": TEXT}, max_bytes=50_000)
     assert sum(part.size for part in source.parts()) < 210_000
     assert_spread(read(files="a.txt", max_bytes=50_000), 50_000)

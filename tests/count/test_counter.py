@@ -14,16 +14,17 @@ from hypothesis import strategies as st
 from tokenizers import Regex, Tokenizer
 
 from tokbuild.corpus.block import Block
-from tokbuild.count import chunks, counter, matching, plan
-from tokbuild.count.counter import Counter
-from tokbuild.count.library import Library
-from tokbuild.count.stages import Cut
+from tokbuild.count import counter
+from tokbuild.count.counter import WordCounter
+from tokbuild.count.pipeline import chunks, compile, scan
+from tokbuild.count.pipeline.library import Library
+from tokbuild.count.pipeline.stages import Cut
 from tokbuild.count.word_sum import WordSum
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.lexicon.to_split import Lexicon, compile_lexicon
+from tokbuild.regex import dfa
+from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting import automaton
-from tokbuild.splitting.lexicon import Lexicon, compile_lexicon
-from tokbuild.splitting.presets import PRESETS
 
 words = str.split
 
@@ -88,7 +89,7 @@ def library_words(pipeline, documents):
 
 def count(pipeline, *blocks):
     words = WordSum()
-    counters = [Counter(pipeline, words), Counter(pipeline, words)]
+    counters = [WordCounter(pipeline, words), WordCounter(pipeline, words)]
     for index, block in enumerate(blocks):
         counters[index % 2].add(block)
     for one in counters:
@@ -256,27 +257,27 @@ KNOWN = {
 def test_known_pipelines_are_exact_and_cut_between_words(name):
     pipeline = pipeline_of(*KNOWN[name], [{"content": "<s>", "lstrip": True}])
     assert_exact(pipeline, prose(100))
-    assert plan.Plan(pipeline).is_safe("α", " ")
+    assert compile.CompiledPipeline(pipeline).is_safe("α", " ")
 
 
 @pytest.mark.parametrize("name", ["gpt4", "first", "falcon"])
 def test_counts_do_not_depend_on_the_size_of_any_buffer(name, monkeypatch):
     monkeypatch.setattr(counter, "CHUNKS_AT_ONCE", chunks.WINDOW + 2)
     monkeypatch.setattr(counter, "MAX_CHUNKS", 200)
-    monkeypatch.setattr(matching, "SPANS_AT_ONCE", 5)
-    monkeypatch.setattr(plan, "_BYTES_AT_ONCE", 500)
-    monkeypatch.setattr(automaton, "MAX_CELLS", 600)
+    monkeypatch.setattr(scan, "SPANS_AT_ONCE", 5)
+    monkeypatch.setattr(compile, "_BYTES_AT_ONCE", 500)
+    monkeypatch.setattr(dfa, "MAX_CELLS", 600)
     assert_exact(pipeline_of(*KNOWN[name], [{"content": "<s>"}]), prose(25))
 
 
 @pytest.mark.parametrize("patterns", [[], [r"\d+", r"[一-丏]+"]])
 def test_a_word_list_with_hundreds_of_different_characters(patterns):
     generator = random.Random(0)
-    letters = [chr(0x4E00 + index) for index in range(2 * automaton.MAX_LITERAL_COLUMNS)]
+    letters = [chr(0x4E00 + index) for index in range(2 * dfa.MAX_LITERAL_COLUMNS)]
     listed = ["".join(generator.choices(letters, k=generator.randint(1, 3))) for _ in range(2000)]
     lexicon = compile_lexicon(Lexicon(words=listed, patterns=patterns), Path())
     pipeline = pipeline_of([], [lexicon.model_dump()])
-    assert [type(stage) for stage in plan.Plan(pipeline).stages] == [Cut]
+    assert [type(stage) for stage in compile.CompiledPipeline(pipeline).stages] == [Cut]
     parts = [*listed, *letters, *"12 " * 100]
     assert_exact(pipeline, ["".join(generator.choices(parts, k=30)) for _ in range(200)])
 
@@ -284,7 +285,7 @@ def test_a_word_list_with_hundreds_of_different_characters(patterns):
 def test_threads_share_what_they_learn_about_a_pipeline():
     pipeline, documents = pipeline_of(*KNOWN["t5"]), prose(200)
     words = WordSum(8)
-    counters = [Counter(pipeline, words) for _ in range(8)]
+    counters = [WordCounter(pipeline, words) for _ in range(8)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda one: [one.add(Block.of(documents)), one.flush()], counters))
     assert words.finish(False).to_dict() == library_words(pipeline, documents * 8)
@@ -295,7 +296,7 @@ def chunk_memory(one):
 
 
 def test_a_long_line_is_cut_from_its_start():
-    one = Counter(pipeline_of([], [BYTES]), words := WordSum())
+    one = WordCounter(pipeline_of([], [BYTES]), words := WordSum())
     one.add(Block.of_lines(b"to be or not " * 200_000))
     assert chunk_memory(one) < 300_000  # of 2.6 MB
     one.flush()
@@ -304,7 +305,7 @@ def test_a_long_line_is_cut_from_its_start():
 
 def test_a_pattern_beyond_the_automaton_goes_to_the_library():
     pipeline = pipeline_of([], [split(r"(\w)\1+"), ONLY_BYTES], [{"content": "<s>"}])
-    assert [type(stage) for stage in plan.Plan(pipeline).stages] == [Library]
+    assert [type(stage) for stage in compile.CompiledPipeline(pipeline).stages] == [Library]
     assert_exact(pipeline, prose(50))
 
 
@@ -317,7 +318,7 @@ def test_pre_split_words_are_counted_as_they_are_encoded():
 
 @given(st.lists(st.text("ab, é\r\n", max_size=80), max_size=5))
 def test_the_size_of_the_text_leaves_out_only_the_ends_of_raw_lines(texts):
-    one, text = Counter(pipeline_of([], [BYTES]), WordSum()), "".join(texts).encode()
+    one, text = WordCounter(pipeline_of([], [BYTES]), WordSum()), "".join(texts).encode()
     one.add(Block.of(texts))
     one.add(Block.of_lines(text))
     one.flush()
@@ -332,7 +333,7 @@ def test_no_text_gives_no_words():
 def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
     monkeypatch.setattr(counter, "MAX_CHUNK_BYTES", 1 << 16)
     generator, words = random.Random(0), WordSum()
-    kmers = Counter(pipeline_of([], [{"type": "FixedLength"}]), words)
+    kmers = WordCounter(pipeline_of([], [{"type": "FixedLength"}]), words)
     sizes = []
     for _ in range(100):
         kmers.add(Block.of(["".join(generator.choices("ACGT", k=1000)) for _ in range(20)]))
@@ -353,7 +354,7 @@ ODD_BYTES = b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xe1\xed\xef\xf0\x
 
 
 def test_invalid_utf8_is_refused_wherever_it_lies():
-    generator, lines = random.Random(0), Counter(pipeline_of(), WordSum())
+    generator, lines = random.Random(0), WordCounter(pipeline_of(), WordSum())
     for _ in range(4000):
         odd = bytes(generator.choices(ODD_BYTES, k=1) + generator.choices(ODD_BYTES[:7], k=3))
         text = b"a" * generator.randint(58, 65) + odd[: generator.randint(1, 4)]

@@ -3,9 +3,9 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokbuild.count.pieces import Pieces
-from tokbuild.count.threads import side_by_side
+from tokbuild.count.pipeline.pieces import Pieces
 from tokbuild.count.word_sum import WordSum
+from tokbuild.system.threads import side_by_side
 
 WORDS = st.binary(min_size=1, max_size=60) | st.sampled_from([b"a", b"to", b"x" * 23, b"x" * 200])
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.words import word_counts
-from tokbuild.count.pieces import Pieces
-from tokbuild.count.table import Table
+from tokbuild.count.hash_table import Table
+from tokbuild.count.pipeline.pieces import Pieces
 from tokbuild.count.words import total
 from tokbuild.diagnostics import TokbuildError
 

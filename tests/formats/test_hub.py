@@ -9,8 +9,8 @@ from huggingface_hub import constants, errors
 from tests.bases import base_json
 from tokbuild import TokbuildError
 from tokbuild.diagnostics import Unreachable
-from tokbuild.formats.folder import names_to_read
-from tokbuild.formats.reading import read_tokenizer
+from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.formats.read.tokenizer_files import names_to_read
 
 COMMIT = "ab" * 20
 

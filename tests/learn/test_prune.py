@@ -2,7 +2,7 @@ import pytest
 
 from tests.bases import KINDS, base_file, counted, ids, lines, token_count
 from tokbuild import TokbuildError
-from tokbuild.formats.faults import file_faults, missing_bytes
+from tokbuild.formats.read.file_faults import file_faults, missing_bytes
 from tokbuild.learn.prune import prune_tokenizer
 from tokbuild.learn.segmenting import unreachable
 from tokbuild.recipe.training import Prune

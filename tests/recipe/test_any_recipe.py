@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import tokbuild
 from tests.projects import TEXT, charsmap, round_trip
 from tokbuild.builder import make
-from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.job import Job
+from tokbuild.recipe.resolve.decoder import losses
 from tokbuild.verify.checks import awkward_texts
 from tokbuild.verify.round_trip import RoundTrip
 

@@ -9,7 +9,7 @@ import tokbuild
 def test_the_digest_of_the_code_follows_any_module_at_any_depth(tmp_path):
     package = tmp_path / "tokbuild"
     shutil.copytree(tokbuild.__path__[0], package, ignore=shutil.ignore_patterns("__pycache__"))
-    program = "from tokbuild.store import code_digest; print(code_digest())"
+    program = "from tokbuild.system.disk_cache import code_digest; print(code_digest())"
     seen = set()
 
     def is_new():

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from tests.transplant import tiny
 from tests.transplant.tiny import BART, TEXT, model_for, save, tokenizer_for, trained
-from tokbuild.formats.reading import read_tokenizer
-from tokbuild.transplant.fit import check_fit
+from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.transplant.planning.fit import check_fit
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from tests.bases import draft_of
-from tokbuild.formats.faults import file_faults, loaded_ids
+from tokbuild.formats.read.file_faults import file_faults, loaded_ids
 from tokbuild.verify.repair import repair
 
 RESIDUES = "ACDEFGHIKLMNPQRSTVWY"

@@ -2,10 +2,10 @@
 
 import json
 
-from tokbuild.bundle.markdown import code, prose, table
 from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system.markdown import code, prose, table
 from tokbuild.verify.portability import preset_name
 from tokbuild.verify.report import Report
 

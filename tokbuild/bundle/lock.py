@@ -12,7 +12,7 @@ from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, inert_json
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
 from tokbuild.schema.wrapper import Definition
-from tokbuild.storage import read_text, write_file
+from tokbuild.system.atomic_files import read_text, write_file
 
 if TYPE_CHECKING:
     from tokbuild.verify.report import Report

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
+from tokbuild.bundle.folder import write_bundle
 from tokbuild.bundle.lock import Lock, lock_text
-from tokbuild.bundle.writing import write_bundle
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
-from tokbuild.storage import file_digest, foreign_files, written_files
+from tokbuild.system.atomic_files import file_digest, foreign_files, written_files
 from tokbuild.verify.checks import Check
 from tokbuild.verify.report import Report, examine
 from tokbuild.version import __version__
 
 if TYPE_CHECKING:
-    from tokbuild.count.sources import Share
+    from tokbuild.count.corpus_counts import Share
 
 RECORD = ".tokbuild-build.json"
 

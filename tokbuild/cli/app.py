@@ -19,8 +19,8 @@ from tokbuild.cli import commands
 from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
 from tokbuild.cli.panics import hiding_panics
-from tokbuild.collector import rare_collections
 from tokbuild.diagnostics import Diagnostic, TokbuildError
+from tokbuild.system.gc import rare_collections
 from tokbuild.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import xxhash
 
-from tokbuild import progress, store
+from tokbuild import progress
 from tokbuild.corpus.files import File
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.storage import disk_errors
+from tokbuild.system import disk_cache
+from tokbuild.system.atomic_files import disk_errors
 
 _SEGMENT = 32 << 20  # hashed apart, so that threads can share one file
 _READ = 512 << 10
@@ -24,7 +25,7 @@ _WORTH_A_BAR = 100 << 20
 
 def digest_files(files: Sequence[File], key: str) -> list[str]:
     """XXH3-128 of each file; above 32 MiB, of its segments' digests. `key` names the list."""
-    remembered = store.load("digests", key)
+    remembered = disk_cache.load("digests", key)
     known = remembered[0] if remembered else {}
     stamps = [f"{file.path} {file.size} {file.stamp}" for file in files]
     unknown = {stamp: file for file, stamp in zip(files, stamps, strict=True) if stamp not in known}
@@ -38,7 +39,7 @@ def digest_files(files: Sequence[File], key: str) -> list[str]:
     if effort > _WORTH_REMEMBERING:
         rows = zip(files, stamps, strict=True)
         settled = {stamp: known[stamp] for file, stamp in rows if file.stamp[1] < settled_before}
-        store.save("digests", key, settled)
+        disk_cache.save("digests", key, settled)
     return [known[stamp] for stamp in stamps]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokbuild.diagnostics import Location, TokbuildError, nearest
-from tokbuild.storage import MANIFEST, cache_folder, disk_errors
+from tokbuild.system.atomic_files import MANIFEST, cache_folder, disk_errors
 
 
 class File(NamedTuple):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from tokbuild.corpus.block import Block
-from tokbuild.corpus.columns import choose_columns, columns_in
 from tokbuild.corpus.document import Document
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.parts import Part
-from tokbuild.corpus.records import read_records
+from tokbuild.corpus.readers.columns import choose_columns, columns_in
+from tokbuild.corpus.readers.records import read_records
+from tokbuild.corpus.sampling import SAMPLE_WHOLE_UP_TO, sample_blocks
 from tokbuild.corpus.source import Source
-from tokbuild.corpus.thinning import SAMPLE_WHOLE_UP_TO, sample_blocks
 from tokbuild.diagnostics import Location, TokbuildError
 
 _LABEL = "the corpus given in Python"

@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tokbuild import store
 from tokbuild.corpus.digests import check_unchanged, digest_files
 from tokbuild.corpus.document import Document
 from tokbuild.corpus.files import File
 from tokbuild.corpus.formats import format_of, unpacker_of
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import Key, TokbuildError
+from tokbuild.system import disk_cache
 
 if TYPE_CHECKING:
     from tokbuild.corpus.parts import Part
@@ -56,20 +56,20 @@ class OpenSource(ABC):
     @cached_property
     def content_key(self) -> str | None:
         """Equal keys mean equal documents. None if nothing may be cached."""
-        content = store.size_cap() and self._content()
+        content = disk_cache.size_cap() and self._content()
         options = self.source.model_dump(exclude={"files", "dataset", "revision", "weight"})
-        return store.key_of(store.code_digest(), content, options) if content else None
+        return disk_cache.key_of(disk_cache.code_digest(), content, options) if content else None
 
     def sample(self, max_bytes: int) -> list[Document]:
         """Repeatable, and spread over the whole source, whatever its own `max_bytes`."""
         with self.reading():
-            key = self.content_key and store.key_of(self.content_key, max_bytes)
-            if key and (entry := store.load("sample", key)):
+            key = self.content_key and disk_cache.key_of(self.content_key, max_bytes)
+            if key and (entry := disk_cache.load("sample", key)):
                 return list(entry[0])
             documents = self._sample(max_bytes)
             check_unchanged(self.files)
         if key:
-            store.save("sample", key, documents)
+            disk_cache.save("sample", key, documents)
         return documents
 
     @contextmanager
@@ -105,11 +105,11 @@ class LocalSource(OpenSource):
         ]
         listed = dict(named)
         if len(listed) < len(named) or len(named) > _FILES_IN_A_LOCK:
-            listed = {f"{self.label} ({len(named)} files)": store.key_of(named)}
+            listed = {f"{self.label} ({len(named)} files)": disk_cache.key_of(named)}
         return {"files": listed}
 
     def parts(self) -> list["Part"]:
-        from tokbuild.corpus.thinning import thin
+        from tokbuild.corpus.sampling import thin
 
         size = self._size
         if self.source.max_bytes:
@@ -117,7 +117,7 @@ class LocalSource(OpenSource):
         return self._cut(min(max(size >> 8, 4 << 20), 256 << 20))
 
     def _sample(self, max_bytes: int) -> list[Document]:
-        from tokbuild.corpus.thinning import sample_parts
+        from tokbuild.corpus.sampling import sample_parts
 
         return sample_parts(self._cut, self._size, max_bytes)
 
@@ -140,4 +140,4 @@ class LocalSource(OpenSource):
 
     @cached_property
     def _digests(self) -> list[str]:
-        return digest_files(self.files, store.key_of(self.files[0].path, self.label))
+        return digest_files(self.files, disk_cache.key_of(self.files[0].path, self.label))

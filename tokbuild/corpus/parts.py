@@ -9,8 +9,8 @@ from typing import Protocol
 from tokbuild.corpus.block import BLOCK_BYTES, Block
 from tokbuild.corpus.files import File
 from tokbuild.corpus.formats import check_encoding, format_of, is_recoded, unpacker_of
+from tokbuild.corpus.readers.plain_text import Span, read_fasta, read_text, separators_of
 from tokbuild.corpus.source import Format, Source
-from tokbuild.corpus.text import Span, read_fasta, read_text, separators_of
 from tokbuild.diagnostics import TokbuildError
 
 _TINY_FILE = 16 << 10
@@ -87,7 +87,7 @@ def refuse_bad_text(files: Sequence[File], source: Source) -> None:
         if form not in ("parquet", "arrow"):
             check_encoding(file, source)
         if form in ("json", "jsonl"):
-            from tokbuild.corpus.json_files import read_json_values
+            from tokbuild.corpus.readers.json_files import read_json_values
 
             for _ in read_json_values(span, source):
                 pass
@@ -105,7 +105,7 @@ def refuse_bad_text(files: Sequence[File], source: Source) -> None:
 def _spans(file: File, source: Source, size: int) -> list[Span]:
     if file.size > size and not unpacker_of(file):
         if format_of(file, source) == "parquet":
-            from tokbuild.corpus.tables import row_groups
+            from tokbuild.corpus.readers.tables import row_groups
 
             return row_groups(file, size)
         if separators_of(file, source) and not is_recoded(source):
@@ -123,14 +123,14 @@ def _read(span: Span, source: Source, form: Format) -> Iterator[Block]:
     if form == "fasta":
         return read_fasta(span, source)
     if form in ("csv", "tsv"):
-        from tokbuild.corpus.delimited import read_delimited
+        from tokbuild.corpus.readers.delimited import read_delimited
 
         return read_delimited(span, source)
     # These load Arrow, which plain text should not wait for.
     if form in ("json", "jsonl"):
-        from tokbuild.corpus.json_files import read_json
+        from tokbuild.corpus.readers.json_files import read_json
 
         return read_json(span, source)
-    from tokbuild.corpus.tables import read_arrow, read_parquet
+    from tokbuild.corpus.readers.tables import read_arrow, read_parquet
 
     return (read_parquet if form == "parquet" else read_arrow)(span, source)

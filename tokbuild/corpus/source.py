@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tokbuild.schema.component import Strict, Text, listed
-from tokbuild.sizes import parse_size
+from tokbuild.system.sizes import parse_size
 
 Format = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "fasta"]
 

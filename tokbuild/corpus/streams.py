@@ -13,9 +13,9 @@ import xxhash
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.document import Document
 from tokbuild.corpus.parts import Part
+from tokbuild.corpus.readers.tables import read_tables
+from tokbuild.corpus.sampling import head, sample_blocks
 from tokbuild.corpus.source import Source
-from tokbuild.corpus.tables import read_tables
-from tokbuild.corpus.thinning import head, sample_blocks
 from tokbuild.diagnostics import TokbuildError, choose_from, library_errors
 
 # The command hides torch with a None here. `datasets` takes any entry for the real module.

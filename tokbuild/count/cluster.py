@@ -17,8 +17,8 @@ from tokbuild.corpus.files import File
 from tokbuild.corpus.parts import Part
 from tokbuild.count.tally import Tally, add_tallies, count_parts
 from tokbuild.diagnostics import TokbuildError, library_errors
-from tokbuild.extras import require_extra
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.extras import require_extra
 
 CONNECT_SECONDS = 3
 WAIT_FOR_WORKERS_SECONDS = 60

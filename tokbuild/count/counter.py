@@ -3,11 +3,11 @@
 import numpy as np
 
 from tokbuild.corpus.block import Block
-from tokbuild.count.chunks import CHUNKS_AT_ONCE
-from tokbuild.count.pieces import Pieces
-from tokbuild.count.plan import Plan
-from tokbuild.count.table import Table
-from tokbuild.count.text import is_utf8
+from tokbuild.count.hash_table import Table
+from tokbuild.count.pipeline.chunks import CHUNKS_AT_ONCE
+from tokbuild.count.pipeline.compile import CompiledPipeline
+from tokbuild.count.pipeline.pieces import Pieces
+from tokbuild.count.utf8 import is_utf8
 from tokbuild.count.word_sum import WordSum
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -16,7 +16,7 @@ MAX_CHUNKS = 140_000
 MAX_CHUNK_BYTES = 8 << 20
 
 
-class Counter:
+class WordCounter:
     """Counts the words that the pipeline makes of documents. Each thread needs its own.
 
     A block of pre-split words is counted as `is_split_into_words=True` encodes it: each word
@@ -24,7 +24,7 @@ class Counter:
     """
 
     def __init__(self, pipeline: TokenizerFile, words: WordSum) -> None:
-        self.plan, self._words = Plan.of(pipeline), words
+        self.plan, self._words = CompiledPipeline.of(pipeline), words
         self.text_bytes = 0  # of the chunks flushed so far, which line endings are no part of
         self._chunks = (Table(), Table())  # by whether they start a document
         self._found = np.empty((2, 2, CHUNKS_AT_ONCE), np.int64)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.parts import Part
-from tokbuild.count.counter import Counter
-from tokbuild.count.memory import MemoryGuard
-from tokbuild.count.sharing import share_out
+from tokbuild.count.counter import WordCounter
 from tokbuild.count.word_sum import WordSum
 from tokbuild.count.words import WordCounts, total
+from tokbuild.presplit import for_split_words
 from tokbuild.progress import Advance
 from tokbuild.schema.component import Trait
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.encode import for_split_words
+from tokbuild.system.memory import MemoryGuard
+from tokbuild.system.work_stealing import share_out
 
 _PARTS_FOR_A_BAR = 8
 ROUND_BYTES = 128 << 20  # dealt out to all threads at once, and finished whatever the time
@@ -66,10 +66,12 @@ def count_parts(
             yield map(read, run)
 
     def count(blocks: Iterable[Block]) -> int:
-        counters: dict[bool, Counter] = {}
+        counters: dict[bool, WordCounter] = {}
         for block in blocks:
             if block.presplit not in counters:
-                counters[block.presplit] = Counter(for_words if block.presplit else pipeline, words)
+                counters[block.presplit] = WordCounter(
+                    for_words if block.presplit else pipeline, words
+                )
             counters[block.presplit].add(block)
             guard.note(words.nbytes)
         for counter in counters.values():

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokbuild.count.pieces import Pieces
-from tokbuild.count.table import Table, drain_all
-from tokbuild.count.text import Bytes, Numbers
-from tokbuild.count.threads import side_by_side
+from tokbuild.count.hash_table import Table, drain_all
+from tokbuild.count.pipeline.pieces import Pieces
+from tokbuild.count.utf8 import Bytes, Numbers
 from tokbuild.count.words import WordCounts
-from tokbuild.kernels import tight_kernel, unsigned
+from tokbuild.jit import tight_kernel, unsigned
+from tokbuild.system.threads import side_by_side
 
 _THREADS_PER_SHARD = 3  # adding words is at most a third of a thread's work
 _MAX_SHARDS = 8  # dealing takes a pass for each

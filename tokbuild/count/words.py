@@ -57,8 +57,8 @@ def total(parts: Sequence[WordCounts], weights: Sequence[float] | None = None) -
             "use smaller weights, with fewer decimals",
             key=("corpus",),
         )
-    from tokbuild.count.table import Table  # a single cached table needs no numba
-    from tokbuild.count.text import room_for
+    from tokbuild.count.hash_table import Table  # a single cached table needs no numba
+    from tokbuild.count.utf8 import room_for
 
     table = Table()
     for part, factor in scaled:

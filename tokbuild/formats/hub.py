@@ -7,7 +7,12 @@ from pathlib import Path
 
 from tokbuild import progress
 from tokbuild.diagnostics import Key, TokbuildError, Unreachable
-from tokbuild.formats.folder import CONFIG, TEMPLATE_FOLDER, VOCABULARIES, names_to_read
+from tokbuild.formats.read.tokenizer_files import (
+    CONFIG,
+    TEMPLATE_FOLDER,
+    VOCABULARIES,
+    names_to_read,
+)
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _REVISION = re.compile(r"(?!.*\.\.)\w[\w./-]{0,200}")

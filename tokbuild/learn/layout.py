@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokbuild.count import memory
-from tokbuild.count.threads import side_by_side
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.kernels import helper, tight_kernel
+from tokbuild.jit import helper, tight_kernel
+from tokbuild.system import memory
+from tokbuild.system.threads import side_by_side
 
 Cells = NDArray[np.int16] | NDArray[np.int32]
 

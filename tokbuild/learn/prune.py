@@ -8,9 +8,9 @@ import numpy as np
 from tokbuild import progress
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.formats.faults import some_of
+from tokbuild.formats.read.file_faults import some_of
+from tokbuild.learn.bpe.encoding import BatchEncoder, bare_text
 from tokbuild.learn.layout import uses
-from tokbuild.learn.merges_applied import Cutter, bare_text
 from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable
 from tokbuild.recipe.training import Prune
 from tokbuild.schema.component import Trait
@@ -24,8 +24,8 @@ from tokbuild.schema.models import (
     ids_of,
 )
 from tokbuild.schema.post_processors import tokens_added_by
+from tokbuild.schema.scripts import script_of
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.scripts import script_of
 
 _KEY = ("prune", "vocab_size")
 _KEPT_IN_A_ROUND = 0.8
@@ -106,7 +106,7 @@ def _prune_leaves(
     """Drop only tokens that no other is made from. A dropped token's uses pass to its parts."""
     ids, skipped = model.vocab, not_text(base) - {token.content for token in base.added_tokens}
     made = [token for token in tokens if token not in skipped]
-    cut, last_ranks = Cutter(model).cut_tokens(made)
+    cut, last_ranks = BatchEncoder(model).cut_tokens(made)
     is_whole = np.diff(cut.offsets) == 1
     # However many merges spell a token, only one ever makes it: the last on its own text.
     ranks = {

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tokbuild.corpus.block import offsets_of
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import library_errors
+from tokbuild.learn.bpe.encoding import BatchEncoder, code_points
 from tokbuild.learn.layout import Sequences
-from tokbuild.learn.merges_applied import Cutter, code_points
 from tokbuild.schema.models import (
     BPE,
     BYTE_TOKENS,
@@ -31,7 +31,7 @@ def segment(model: AnyModel, words: WordCounts, threads: int = 1) -> Sequences:
     sequences = Sequences.of(words, threads)
     if not isinstance(model, BPE):
         return segment_texts(model, words.spelled(), words.counts)
-    cut = Cutter(model, threads).cut_words(sequences, words.byte_level).tokens
+    cut = BatchEncoder(model, threads).cut_words(sequences, words.byte_level).tokens
     if not model.ignore_merges:
         return cut
     whole = _look_up(model.vocab, words, sequences)
@@ -69,7 +69,7 @@ def unmerged(file: TokenizerFile, model: BPE) -> list[str]:
     """The tokens that the merges do not make of their own characters."""
     skipped = not_text(file)
     tokens = [token for token in tokens_of(model) if token not in skipped]
-    lengths = np.diff(Cutter(model).cut_tokens(tokens).tokens.offsets)
+    lengths = np.diff(BatchEncoder(model).cut_tokens(tokens).tokens.offsets)
     return [tokens[index] for index in np.flatnonzero(lengths > 1)]
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn.alphabet import choose_alphabet, loners
-from tokbuild.learn.bpe import add_alphabet, joiner
+from tokbuild.learn.bpe.joining import add_alphabet, joiner
+from tokbuild.learn.bpe.merge_loop import learn_merges
 from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out
-from tokbuild.learn.merge_loop import learn_merges
-from tokbuild.learn.unigram import learn_pieces
+from tokbuild.learn.unigram.estimation import learn_pieces
 from tokbuild.learn.wordlevel import commonest_words
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import (

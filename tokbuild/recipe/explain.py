@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tokbuild.diagnostics import Diagnostic, Key, choose_from, written_key
-from tokbuild.recipe.document import single_quoted
+from tokbuild.recipe.yaml_document import single_quoted
 
 _EXPECTED = {
     "string_type": "text",

@@ -9,11 +9,11 @@ from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
-from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve
+from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.steps import flatten
-from tokbuild.storage import file_digest, project_file
+from tokbuild.system.atomic_files import file_digest, project_file
 
 
 class Job:
@@ -70,7 +70,7 @@ class Job:
             path = project_file(self.recipe.root, name, key)
             found[path.name if Path(name).is_absolute() else name] = file_digest(path)
         if base := self.recipe.base:
-            from tokbuild.formats.reading import find_tokenizer
+            from tokbuild.formats.read.importing import find_tokenizer
 
             tokenizer = find_tokenizer(
                 base.source, self.recipe.root, self._base_commit or base.revision

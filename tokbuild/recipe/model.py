@@ -10,12 +10,12 @@ from pydantic import Field, PrivateAttr, ValidationError, field_validator
 from tokbuild.corpus.source import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
 from tokbuild.recipe import steps
-from tokbuild.recipe.document import MAX_DEPTH, Document
 from tokbuild.recipe.sections import Base, Expect, SpecialTokens, Tokens, WrapperSection
 from tokbuild.recipe.training import Extend, Prune, Trainer
+from tokbuild.recipe.yaml_document import MAX_DEPTH, Document
 from tokbuild.schema.component import Strict
 from tokbuild.schema.lengths import Padding, Truncation
-from tokbuild.storage import read_text
+from tokbuild.system.atomic_files import read_text
 
 MAX_RECIPE_BYTES = 32 << 20
 

@@ -5,17 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
-from tokbuild.recipe import decoding, steps
-from tokbuild.recipe.job_rules import job_faults, respelling_faults, trainer_faults
+from tokbuild.recipe import steps
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.numbering import after_existing
-from tokbuild.recipe.rules import pipeline_faults
-from tokbuild.recipe.templates import resolve_post_processor, undeclared
-from tokbuild.recipe.text_steps import plain_pattern, resolve_normalizer, resolve_pre_tokenizer
-from tokbuild.recipe.token_rules import token_faults
-from tokbuild.recipe.tokens import Declared, declare, over_base
-from tokbuild.recipe.vocabulary import keeps_base_vocabulary, resolve_model
-from tokbuild.recipe.wrapping import resolve_padding, resolve_wrapper
+from tokbuild.recipe.resolve import decoder
+from tokbuild.recipe.resolve.model_options import keeps_base_vocabulary, resolve_model
+from tokbuild.recipe.resolve.numbering import after_existing
+from tokbuild.recipe.resolve.post_processor import resolve_post_processor, undeclared
+from tokbuild.recipe.resolve.text_steps import (
+    plain_pattern,
+    resolve_normalizer,
+    resolve_pre_tokenizer,
+)
+from tokbuild.recipe.resolve.tokens import Declared, declare, over_base
+from tokbuild.recipe.resolve.wrapper_options import resolve_padding, resolve_wrapper
+from tokbuild.recipe.rules.job_rules import job_faults, respelling_faults, trainer_faults
+from tokbuild.recipe.rules.pipeline_rules import pipeline_faults
+from tokbuild.recipe.rules.token_rules import token_faults
 from tokbuild.schema import decoders
 from tokbuild.schema.component import pattern_text
 from tokbuild.schema.models import BPE, ids_of
@@ -53,7 +58,7 @@ def resolve(
 def _read_base(recipe: Recipe, commit: str | None) -> Definition | None:
     if not (base := recipe.base):
         return None
-    from tokbuild.formats.reading import read_tokenizer
+    from tokbuild.formats.read.importing import read_tokenizer
 
     return read_tokenizer(
         base.source,
@@ -138,7 +143,7 @@ class _Resolution:
         is_given = recipe.spells_out("decoder")
         is_derived = not is_given and (base is None or _shape(self.file) != _shape(base))
         if is_given or is_derived:
-            given = [decoding.fitted(step, self.file) for step in steps.flatten(recipe.decoder)]
+            given = [decoder.fitted(step, self.file) for step in steps.flatten(recipe.decoder)]
             self._set(decoder=decoders.Sequence.of(given))
         found = pipeline_faults(self.file, with_decoder=not is_derived)
         quirks = {fault.message for fault in pipeline_faults(base)} if base and found else set()
@@ -153,9 +158,9 @@ class _Resolution:
         new = [item for item in self.declared if item.token.content not in old]
         self.faults += token_faults(self.file, new)
         if is_derived:
-            self._set(decoder=decoding.derive_decoder(self.file))
+            self._set(decoder=decoder.derive_decoder(self.file))
         guarded = self.file.added_tokens if is_derived else [item.token for item in new]
-        self._set(decoder=decoding.guarding(self.file, guarded))
+        self._set(decoder=decoder.guarding(self.file, guarded))
 
 
 def _shape(file: TokenizerFile) -> object:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
+from tokbuild.lexicon.to_split import Lexicon
 from tokbuild.schema import decoders, models, normalizers, post_processors, pre_tokenizers
 from tokbuild.schema.component import (
     Chain,
@@ -16,7 +17,6 @@ from tokbuild.schema.component import (
     listed,
     pattern_kind,
 )
-from tokbuild.splitting.lexicon import Lexicon
 
 
 def _named(value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""What a change does to a tokenizer, and how tokenizers compare."""
+"""What a change does to a tokenizer: `diff` and `--since`."""

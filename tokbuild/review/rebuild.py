@@ -7,7 +7,7 @@ from tokbuild.builder import make
 from tokbuild.bundle.lock import Lock, lock_text, parse_lock, text_digest
 from tokbuild.bundle.result import current_record
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.opening import open_tokenizer
+from tokbuild.loading import open_tokenizer
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
 from tokbuild.review.snapshot import Snapshot

@@ -9,13 +9,13 @@ from typing import Literal
 from tokbuild import progress
 from tokbuild.bundle.lock import Lock
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.opening import names_recipe, open_tokenizer
+from tokbuild.loading import names_recipe, open_tokenizer
+from tokbuild.measure.inputs import choose_sample
 from tokbuild.recipe.job import Job
-from tokbuild.recipe.job_rules import needs_counts
 from tokbuild.recipe.model import Recipe
-from tokbuild.review.diff import Difference, Verdict, diff_tokenizers
+from tokbuild.recipe.rules.job_rules import needs_counts
+from tokbuild.review.difference import Difference, Verdict, diff_tokenizers
 from tokbuild.review.git import Revision
-from tokbuild.review.inputs import choose_sample
 from tokbuild.review.rebuild import old_tokenizer
 from tokbuild.review.snapshot import Snapshot
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from tokbuild.corpus.files import find_files
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.formats.folder import files_of
+from tokbuild.formats.read.tokenizer_files import files_of
 from tokbuild.recipe.job import named_files
 from tokbuild.recipe.model import Recipe
 from tokbuild.review.git import Revision
-from tokbuild.storage import disk_errors, project_file
+from tokbuild.system.atomic_files import disk_errors, project_file
 
 
 class Snapshot:

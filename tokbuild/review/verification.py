@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tokbuild.bundle.writing import write_bundle
-from tokbuild.collector import rare_collections
+from tokbuild.bundle.folder import write_bundle
 from tokbuild.diagnostics import TokbuildError, collecting, outside_recipe
-from tokbuild.formats.reading import Source, find_tokenizer
-from tokbuild.opening import names_recipe, open_tokenizer
-from tokbuild.recipe.decoding import losses
+from tokbuild.formats.read.importing import TokenizerSource, find_tokenizer
+from tokbuild.loading import names_recipe, open_tokenizer
+from tokbuild.recipe.resolve.decoder import losses
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system.gc import rare_collections
 from tokbuild.verify.checks import require
-from tokbuild.verify.faults import damage
-from tokbuild.verify.load import load_test
+from tokbuild.verify.diagnosis import damage
+from tokbuild.verify.load_test import load_test
 from tokbuild.verify.report import Report
 from tokbuild.verify.verdict import Verdict, judge, judge_files, vital
 
@@ -37,7 +37,7 @@ def verify_tokenizer(name: str, documents: Sequence[str], repair_to: Path | None
     return verdict
 
 
-def _check_apart(source: Source, target: Path) -> None:
+def _check_apart(source: TokenizerSource, target: Path) -> None:
     if any(
         path.parent.resolve().is_relative_to(target.resolve()) for path in source.files.values()
     ):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, quoted
-from tokbuild.recipe.decoding import losses
+from tokbuild.recipe.resolve.decoder import losses
 from tokbuild.recipe.sections import Example, Expect
 from tokbuild.schema.component import marker_loss
 from tokbuild.verify.checks import Check, awkward_texts

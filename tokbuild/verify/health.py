@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tokbuild.diagnostics import Diagnostic, Key
-from tokbuild.formats.faults import missing_bytes, some_of
+from tokbuild.formats.read.file_faults import missing_bytes, some_of
 from tokbuild.learn.segmenting import unreachable
-from tokbuild.recipe.rules import pipeline_faults
+from tokbuild.recipe.rules.pipeline_rules import pipeline_faults
 from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, ids_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile

@@ -12,11 +12,11 @@ from tokenizers import Tokenizer
 
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import library_errors
+from tokbuild.presplit import for_split_words
 from tokbuild.schema.models import BYTE_TOKENS
+from tokbuild.schema.scripts import UNSPACED, script_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.encode import for_split_words
-from tokbuild.splitting.scripts import UNSPACED, script_of
 
 # The order that predicted translation quality best in Zouhar et al., "Tokenization and the
 # Noiseless Channel" (2023).

@@ -6,8 +6,8 @@ from tokbuild.diagnostics import Diagnostic, Key
 from tokbuild.schema.component import pattern_text, steps_of
 from tokbuild.schema.models import BPE
 from tokbuild.schema.pre_tokenizers import ByteLevel, Digits, Metaspace, Split
+from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.presets import PRESETS
 
 
 def portability_notes(file: TokenizerFile) -> Iterator[Diagnostic]:

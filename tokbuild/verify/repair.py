@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import count
 
 from tokbuild.diagnostics import quoted
-from tokbuild.formats.faults import describe, holes, spells_any_text
-from tokbuild.formats.settings import USUAL_ROLES
-from tokbuild.learn.merges_applied import bare_text
+from tokbuild.formats.read.file_faults import describe, holes, spells_any_text
+from tokbuild.formats.read.wrapper_config import USUAL_ROLES
+from tokbuild.learn.bpe.encoding import bare_text
 from tokbuild.schema import post_processors as post
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Trait

@@ -12,18 +12,18 @@ from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.corpus.opened import OpenSource
 from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
-from tokbuild.recipe.decoding import losses
 from tokbuild.recipe.job import Job
+from tokbuild.recipe.resolve.decoder import losses
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.verify.checks import SENTENCES, Check, affordable, require
 from tokbuild.verify.expectations import check_expectations
-from tokbuild.verify.load import LoadTest
+from tokbuild.verify.load_test import LoadTest
 from tokbuild.verify.metrics import Figures, Meter, measure
 from tokbuild.verify.portability import portability_notes
 from tokbuild.verify.splits import split_findings
 
 if TYPE_CHECKING:
-    from tokbuild.count.sources import Share
+    from tokbuild.count.corpus_counts import Share
 
 CORPUS_SAMPLE_BYTES = 200_000
 EVALUATION_BYTES = 4_000_000

@@ -7,7 +7,7 @@ from itertools import groupby
 from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import TokbuildError, quoted
-from tokbuild.recipe.decoding import drops_spaces, losses, may_be_unknown, misread_affixes
+from tokbuild.recipe.resolve.decoder import drops_spaces, losses, may_be_unknown, misread_affixes
 from tokbuild.schema.component import Trait
 from tokbuild.schema.models import BPE, BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling, unspell_bytes

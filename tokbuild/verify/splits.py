@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from tokbuild.diagnostics import Diagnostic, quoted
+from tokbuild.lexicon.to_split import Lexicon, unmatched_share
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.steps import flatten
 from tokbuild.schema.component import steps_of
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.splitting.lexicon import Lexicon, unmatched_share
 
 
 def split_findings(plan: Plan, texts: Sequence[str]) -> Iterator[Diagnostic]:

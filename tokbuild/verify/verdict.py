@@ -7,17 +7,17 @@ from pathlib import Path
 
 from tokbuild import progress
 from tokbuild.diagnostics import Diagnostic, collecting
-from tokbuild.formats.faults import located
-from tokbuild.formats.folder import MERGES, TOKENIZER, VOCABULARIES
-from tokbuild.formats.reading import Source
-from tokbuild.formats.upgrade import Draft
-from tokbuild.recipe.decoding import losses
+from tokbuild.formats.read.file_faults import located
+from tokbuild.formats.read.importing import TokenizerSource
+from tokbuild.formats.read.tokenizer_files import MERGES, TOKENIZER, VOCABULARIES
+from tokbuild.formats.read.tokenizer_json import Draft
+from tokbuild.recipe.resolve.decoder import losses
 from tokbuild.schema.models import BPE
 from tokbuild.schema.wrapper import Definition
-from tokbuild.verify import faults
+from tokbuild.verify import diagnosis
 from tokbuild.verify.checks import Check
 from tokbuild.verify.health import health
-from tokbuild.verify.load import load_test
+from tokbuild.verify.load_test import load_test
 from tokbuild.verify.metrics import Figures, measure
 from tokbuild.verify.repair import repair
 
@@ -42,27 +42,29 @@ class Verdict:
         return all(found.severity != "error" for found in self.diagnostics)
 
 
-def judge_files(source: Source, documents: Sequence[str], will_repair: bool = False) -> Verdict:
+def judge_files(
+    source: TokenizerSource, documents: Sequence[str], will_repair: bool = False
+) -> Verdict:
     verdict = Verdict()
     found = verdict.diagnostics
     with progress.stage("Verifying"), collecting(found):
-        marks = list(faults.byte_order_marks(source))
+        marks = list(diagnosis.byte_order_marks(source))
         found += marks
         if (draft := source.draft()) is None:
             return judge(source.definition(None), documents)
-        refused = faults.refused_parts(draft)
-        found += faults.draft_faults(draft) + refused
+        refused = diagnosis.refused_parts(draft)
+        found += diagnosis.draft_faults(draft) + refused
         if draft.unreadable or refused or not draft.file.model.vocab:
             return verdict
-        found += faults.load_failure(source) if verdict.ok else []
+        found += diagnosis.load_failure(source) if verdict.ok else []
         mended = draft.file
         if will_repair or not verdict.ok:
             mended, changes = repair(draft.file)
             verdict.changes = [_change(f) for f in marks + draft.slips + draft.guesses] + changes
         if verdict.ok:
             definition = source.definition(draft)
-            found += faults.unknown_roles(source, draft.file)
-            found += faults.overriding(source, draft.file, definition.file)
+            found += diagnosis.unknown_roles(source, draft.file)
+            found += diagnosis.overriding(source, draft.file, definition.file)
             verdict = judge(definition, documents, verdict)
         else:  # what would be left after a repair is worth knowing now
             model = mended.model

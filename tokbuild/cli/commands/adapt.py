@@ -9,7 +9,7 @@ from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_
 from tokbuild.diagnostics import printable
 
 if TYPE_CHECKING:
-    from tokbuild.transplant.report import Loss, Report
+    from tokbuild.transplant.planning.move_report import Loss, MoveReport
 
 _LONGEST_LIST = 8
 
@@ -31,10 +31,10 @@ def adapt(
     as_json: AsJson = False,
 ) -> None:
     """Move a pretrained model to another tokenizer."""
-    from tokbuild.extras import require_extra
+    from tokbuild.system.extras import require_extra
 
     require_extra("adapt", "moving a model")
-    from tokbuild.transplant.folder import adapt_folder
+    from tokbuild.transplant.saved_model import adapt_folder
 
     report = adapt_folder(model, tokenizer, out, corpus, old_tokenizer)
     print_diagnostics(report.warnings)
@@ -44,7 +44,7 @@ def adapt(
         _print_report(report, out)
 
 
-def _print_report(report: "Report", out: Path) -> None:
+def _print_report(report: "MoveReport", out: Path) -> None:
     rows = report.rows
     checked = "same output on shared tokens" if report.compared else "output not compared"
     typer.echo(printable(f"Wrote {out} (reloaded: {checked})"))

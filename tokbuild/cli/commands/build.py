@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tokbuild import aside
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
+from tokbuild.system import worker
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
 
 
-@aside.allowed()  # for all the recipes
+@worker.allowed()  # for all the recipes
 def build(
     recipes: Recipes,
     out: Annotated[

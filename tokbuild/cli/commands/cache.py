@@ -15,11 +15,11 @@ def cache(
     """Show or clear the cache of word counts."""
     from rich.filesize import decimal
 
-    from tokbuild import store
+    from tokbuild.system import disk_cache
 
-    cap, folder = store.size_cap(), store.folder()
-    removed = sum(entry.size for entry in store.clear()) if clear else 0
-    entries = store.entries()
+    cap, folder = disk_cache.size_cap(), disk_cache.folder()
+    removed = sum(entry.size for entry in disk_cache.clear()) if clear else 0
+    entries = disk_cache.entries()
     size = sum(entry.size for entry in entries)
     counts = [
         header | {"size": entry.size}

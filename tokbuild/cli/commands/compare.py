@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tokbuild.cli.corpus_options import sample_size
 from tokbuild.cli.output import AsJson, print_json, print_rows
-from tokbuild.cli.sampling import sample_size
 from tokbuild.diagnostics import printable
 
 
@@ -28,12 +28,12 @@ def compare(
 ) -> None:
     """Measure tokenizers side by side on the same text."""
     from tokbuild.corpus.sample import sample_file
-    from tokbuild.extras import require_extra
-    from tokbuild.opening import open_tokenizer
-    from tokbuild.review.compare import compare_tokenizers
-    from tokbuild.review.inputs import files_named, labels_for
-    from tokbuild.review.page import write_page
-    from tokbuild.storage import spare_inputs
+    from tokbuild.loading import open_tokenizer
+    from tokbuild.measure.comparison import compare_tokenizers
+    from tokbuild.measure.inputs import files_named, labels_for
+    from tokbuild.measure.page import write_page
+    from tokbuild.system.atomic_files import spare_inputs
+    from tokbuild.system.extras import require_extra
 
     limit = sample_size(max_bytes)
     if html:

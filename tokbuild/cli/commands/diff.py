@@ -10,8 +10,8 @@ from tokbuild.cli.output import AsJson, print_json, print_rows
 from tokbuild.diagnostics import printable
 
 if TYPE_CHECKING:
-    from tokbuild.review.diff import Verdict
-    from tokbuild.review.report import Literally, Section
+    from tokbuild.review.diff_report import Literally, Section
+    from tokbuild.review.difference import Verdict
 
 Format = Literal["text", "markdown", "json"]
 
@@ -48,9 +48,9 @@ def diff(
 
 
 def _diff_pair(old: str, new: str, corpus: Path | None, format: Format) -> "Verdict":
-    from tokbuild.review.diff import diff_tokenizers
-    from tokbuild.review.inputs import choose_sample, labels_for, open_pair
-    from tokbuild.review.report import sections_of
+    from tokbuild.measure.inputs import choose_sample, labels_for, open_pair
+    from tokbuild.review.diff_report import sections_of
+    from tokbuild.review.difference import diff_tokenizers
 
     before, after = open_pair(old, new)
     difference = diff_tokenizers(before, after, choose_sample(corpus, [new, old], after.file))
@@ -66,8 +66,8 @@ def _diff_pair(old: str, new: str, corpus: Path | None, format: Format) -> "Verd
 
 
 def _diff_since(revision: str, corpus: Path | None, format: Format) -> "Verdict":
-    from tokbuild.review.diff import VERDICTS
-    from tokbuild.review.report import sections_of_recipe
+    from tokbuild.review.diff_report import sections_of_recipe
+    from tokbuild.review.difference import VERDICTS
     from tokbuild.review.since import changes_since
 
     changes = changes_since(revision, corpus)
@@ -84,13 +84,13 @@ def _diff_since(revision: str, corpus: Path | None, format: Format) -> "Verdict"
 
 
 def _literally(format: Format) -> "Literally":
-    from tokbuild.bundle.markdown import code
+    from tokbuild.system.markdown import code
 
     return code if format == "markdown" else printable
 
 
 def _print_report(title: str, verdict: str, sections: Iterable["Section"], format: Format) -> None:
-    from tokbuild.bundle.markdown import code, table
+    from tokbuild.system.markdown import code, table
 
     is_markdown = format == "markdown"
     heading = f"### {code(title)}: {verdict}" if is_markdown else f"{printable(title)}: {verdict}"

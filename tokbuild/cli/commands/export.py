@@ -25,12 +25,12 @@ def export(
 ) -> None:
     """Write a tokenizer in another format, if that format gives the same ids."""
     from tokbuild.corpus.document import text_of
-    from tokbuild.formats.export import write_checked
-    from tokbuild.formats.export_tiktoken import to_tiktoken
-    from tokbuild.formats.export_vocab_merges import to_vocab_merges
-    from tokbuild.opening import open_tokenizer
-    from tokbuild.review.inputs import choose_sample, files_named
-    from tokbuild.storage import spare_inputs
+    from tokbuild.formats.export.checked import write_checked
+    from tokbuild.formats.export.rank_file import to_tiktoken
+    from tokbuild.formats.export.vocab_merges import to_vocab_merges
+    from tokbuild.loading import open_tokenizer
+    from tokbuild.measure.inputs import choose_sample, files_named
+    from tokbuild.system.atomic_files import spare_inputs
     from tokbuild.verify.checks import awkward_texts
 
     convert = to_tiktoken if format == "tiktoken" else to_vocab_merges

@@ -25,10 +25,10 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented recipe that builds as it stands."""
-    from tokbuild.opening import names_recipe
+    from tokbuild.loading import names_recipe
     from tokbuild.recipe.model import Recipe
-    from tokbuild.starters.drafts import from_template, from_tokenizer
-    from tokbuild.storage import write_file
+    from tokbuild.recipe.starters.drafts import from_template, from_tokenizer
+    from tokbuild.system.atomic_files import write_file
 
     if template and base:
         raise typer.BadParameter("give `--template` or `--from`, not both")

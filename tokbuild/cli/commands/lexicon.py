@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tokbuild.cli.corpus_options import sample_size
 from tokbuild.cli.output import AsJson, print_diagnostics, print_json, print_rows
-from tokbuild.cli.sampling import sample_size
 from tokbuild.diagnostics import TokbuildError, printable, quoted
 
 if TYPE_CHECKING:
-    from tokbuild.review.lexer_agreement import Agreement, Collected
+    from tokbuild.measure.lexer_agreement import Agreement, Collected
 
 
 def lexicon(
@@ -41,9 +41,9 @@ def lexicon(
     as_json: AsJson = False,
 ) -> None:
     """Make a Lexicon from a Python lexer, or compare a tokenizer with one."""
-    from tokbuild.review.lexer import load_lexer, lost_text, run_lexer
-    from tokbuild.review.lexer_agreement import agreement, collect, save_words
-    from tokbuild.splitting.lexicon_patterns import Patterns
+    from tokbuild.lexicon.longest_match import Patterns
+    from tokbuild.measure.lexer_agreement import agreement, collect, save_words
+    from tokbuild.measure.python_lexer import load_lexer, lost_text, run_lexer
 
     module_name, _, function_name = function.rpartition(":")
     if not module_name or not function_name:
@@ -55,7 +55,7 @@ def lexicon(
     # Whatever can be wrong comes before the lexer, which is slow.
     covered, definition = Patterns(patterns or []), None
     if against is not None:
-        from tokbuild.opening import open_tokenizer
+        from tokbuild.loading import open_tokenizer
 
         definition = open_tokenizer(against)
     lines = run_lexer(load_lexer(module_name, function_name), corpus, limit)

@@ -15,7 +15,7 @@ def schema(
     as_json: AsJson = False,
 ) -> None:
     """Print the JSON Schema of a recipe, for editors."""
-    from tokbuild.review.reference import json_schema, reference_page
+    from tokbuild.recipe.reference import json_schema, reference_page
 
     if format == "json" or as_json:
         print_json(json_schema())

@@ -8,8 +8,8 @@ from tokbuild.cli.output import AsJson, TokenizerName, print_json, print_rows
 from tokbuild.diagnostics import quoted
 
 if TYPE_CHECKING:
-    from tokbuild.review.summary import Summary
-    from tokbuild.review.trace import Trace
+    from tokbuild.measure.summary import Summary
+    from tokbuild.measure.trace import Trace
 
 _WIDTH = 160
 
@@ -26,9 +26,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a summary of a tokenizer, or what each of its stages does to a text."""
-    from tokbuild.opening import open_tokenizer
-    from tokbuild.review.summary import summarize
-    from tokbuild.review.trace import trace_text
+    from tokbuild.loading import open_tokenizer
+    from tokbuild.measure.summary import summarize
+    from tokbuild.measure.trace import trace_text
 
     if words and not text:
         raise typer.BadParameter("give the words after the tokenizer", param_hint="--words")
@@ -43,7 +43,7 @@ def show(
 
 
 def _print_summary(summary: "Summary") -> None:
-    from tokbuild.review.phrasing import shortened
+    from tokbuild.measure.phrasing import shortened
 
     added = [
         f"{token.id} {quoted(token.token)} {', '.join(token.roles) or 'special' * token.special}"
@@ -71,7 +71,7 @@ def _first(items: list[str], most: int) -> list[str]:
 
 
 def _print_trace(trace: "Trace") -> None:
-    from tokbuild.review.phrasing import in_a_row
+    from tokbuild.measure.phrasing import in_a_row
 
     given = [trace.input] if isinstance(trace.input, str) else trace.input
     rows = [

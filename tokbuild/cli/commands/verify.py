@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tokbuild import aside
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
 from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
+from tokbuild.system import worker
 
 if TYPE_CHECKING:
     from tokbuild.verify.verdict import Verdict
@@ -16,7 +16,7 @@ _CORPUS_BYTES = 1_000_000
 _MOST_SHOWN = 200
 
 
-@aside.allowed()
+@worker.allowed()
 def verify(
     tokenizer: TokenizerName,
     corpus: Annotated[
@@ -31,7 +31,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Find every fault in a tokenizer, whether it loads or not, and check its health."""
-    aside.start()
+    worker.start()
     from tokbuild.corpus.sample import sample_file
     from tokbuild.review.verification import verify_tokenizer
 
@@ -39,7 +39,7 @@ def verify(
     verdict = verify_tokenizer(tokenizer, documents, repair)
     is_ok = verdict.mended is not None if repair else verdict.ok
     if model and (definition := verdict.mended or verdict.definition):
-        from tokbuild.transplant.fit import check_fit
+        from tokbuild.transplant.planning.fit import check_fit
 
         misfits: list[Diagnostic] = []
         with collecting(misfits):

@@ -21,8 +21,8 @@ def vocab(
     as_json: AsJson = False,
 ) -> None:
     """List the vocabulary as readable text: id, token, and how it was made."""
-    from tokbuild.opening import open_tokenizer
-    from tokbuild.review.vocabulary import find_tokens
+    from tokbuild.loading import open_tokenizer
+    from tokbuild.measure.vocab_search import find_tokens
 
     try:
         pattern = re.compile(grep) if grep else None

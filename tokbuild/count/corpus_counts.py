@@ -1,0 +1,183 @@
+"""From a recipe's sources to one table of weighted word counts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from tokbuild import progress
+from tokbuild.corpus.block import Block
+from tokbuild.corpus.digests import check_unchanged
+from tokbuild.corpus.document import WordSplitter
+from tokbuild.corpus.iterables import IterableSource
+from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.parts import Part
+from tokbuild.count.counts_cache import counts_key, load_counts, save_counts
+from tokbuild.count.tally import (
+    Tally,
+    add_tallies,
+    add_words,
+    count_parts,
+    size_for_progress,
+    size_in_memory,
+)
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import TokbuildError, quoted
+from tokbuild.schema.component import Trait
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system import disk_cache
+
+if TYPE_CHECKING:
+    from tokbuild.count.cluster import Cluster
+
+
+CHECKPOINT_SECONDS = 60.0  # an interrupted count loses about this much work
+
+
+@dataclass(frozen=True)
+class Share:
+    """How much of the training text a source is."""
+
+    label: str
+    bytes: int  # of text, as UTF-8
+    weight: float
+    share: float  # of all bytes, once weighted; 0 to 1
+
+
+class Counted(NamedTuple):
+    words: WordCounts
+    sources: list[Share]
+
+
+def count_corpus(
+    sources: Sequence[OpenSource],
+    pipeline: TokenizerFile,
+    *,
+    threads: int,
+    cluster: str | None = None,
+    word_splitter: WordSplitter | None = None,
+) -> Counted:
+    """The result is the same whatever the threads, the cluster and the state of the cache."""
+    if cluster and (word_splitter or not all(source.portable for source in sources)):
+        message = (
+            "a cluster cannot count with `corpus=` or `word_splitter=`, which live in this process"
+        )
+        raise TokbuildError.of(message, "leave out `cluster`, or save the text to files")
+    by_weight: dict[float, list[WordCounts]] = {}
+    sizes = []
+    with ExitStack() as stack:
+        workers = None
+        if cluster:
+            from tokbuild.count.cluster import connect
+
+            workers = stack.enter_context(connect(cluster, threads))
+        keys = [None if word_splitter else counts_key(source, pipeline) for source in sources]
+        uncounted = [
+            source
+            for source, key in zip(sources, keys, strict=True)
+            if not (key and disk_cache.has("counts", key))
+        ]
+        for source in uncounted[1:]:  # the first shows its faults as soon as it is counted
+            source.probe()
+        if workers:
+            workers.check_files([file for source in sources for file in source.files])
+        for source, key in zip(sources, keys, strict=True):
+            with source.reading():
+                tally = _count_source(source, key, pipeline, threads, workers, word_splitter)
+            sizes.append(tally.text_bytes)
+            _gather(by_weight.setdefault(source.weight, []), tally.words)
+            del tally  # once summed, it must not stay through the next source
+    weights = [weight for weight, parts in by_weight.items() for _ in parts]
+    words = add_words([part for parts in by_weight.values() for part in parts], weights)
+    whole = sum(size * source.weight for source, size in zip(sources, sizes, strict=True))
+    shares = [
+        Share(source.label, size, source.weight, size * source.weight / whole)
+        for source, size in zip(sources, sizes, strict=True)
+    ]
+    return Counted(words, shares)
+
+
+def _gather(parts: list[WordCounts], words: WordCounts) -> None:
+    """Sum now and then, so that neither memory nor time grows with the number of sources."""
+    parts.append(words)
+    if 2 * sum(map(size_in_memory, parts[1:])) >= size_in_memory(parts[0]):
+        parts[:] = [add_words(parts)]
+
+
+def _count_source(
+    source: OpenSource,
+    key: str | None,
+    pipeline: TokenizerFile,
+    threads: int,
+    workers: "Cluster | None",
+    word_splitter: WordSplitter | None,
+) -> Tally:
+    tally, all_parts = (load_counts(key) if key else None) or (None, 0)
+    if tally and tally.parts == all_parts:
+        progress.say(f"Using the cached counts of {source.label}")
+        return tally
+    if isinstance(source, IterableSource):
+        source.lists_are_ambiguous = bool(word_splitter) or pipeline.has(Trait.ADDS_PREFIX)
+    parts = source.parts()
+    if word_splitter:
+        parts = [_SplitByUser(parts, word_splitter)]
+    if word_splitter or not source.portable:
+        threads = 1  # the user's code runs on the user's thread
+    if tally and all_parts == len(parts):
+        progress.say(
+            f"Resuming the count of {source.label} at part {tally.parts + 1} of {all_parts}"
+        )
+    else:
+        tally = None
+    done = tally.parts if tally else 0
+    with progress.stage(f"Counting {source.label}", size_for_progress(parts[done:])) as advance:
+        while tally is None or tally.parts < len(parts):
+            rest = parts[tally.parts if tally else 0 :]
+            if workers:
+                leg = workers.count(rest, pipeline, advance)
+            else:
+                seconds = CHECKPOINT_SECONDS if key else float("inf")
+                leg = count_parts(rest, pipeline, threads, advance, seconds)
+            tally = add_tallies(tally, leg) if tally else leg
+            check_unchanged(source.files)
+            if key and len(tally.words.counts):
+                save_counts(key, tally, len(parts), source.label)
+    if not len(tally.words.counts):
+        fault = (
+            "has no words once it is normalized and split" if tally.text_bytes else "holds no text"
+        )
+        raise TokbuildError.of(f"`{source.label}` {fault}", "give a source that has some")
+    return tally
+
+
+@dataclass(frozen=True)
+class _SplitByUser:
+    """A source with each text in the words that the user's function makes of it."""
+
+    parts: Sequence[Part]
+    split: WordSplitter
+    size: int = 0
+
+    def blocks(self) -> Iterator[Block]:
+        for part in self.parts:
+            for block in part.blocks():
+                yield (
+                    block
+                    if block.presplit
+                    else Block.of_words(list(map(self._words, block.pieces())))
+                )
+
+    def _words(self, text: str) -> Sequence[str]:
+        help = "it takes one document and returns a list of strings"
+        try:
+            words = self.split(text)
+            if isinstance(words, str):
+                raise TypeError("it returned one string")
+            words = list(words)
+            "".join(words).encode()
+        except Exception as error:
+            message = (
+                f"`word_splitter` failed on {quoted(text[:60])}: {type(error).__name__}: {error}"
+            )
+            raise TokbuildError.of(message, help) from error
+        return words

@@ -1,0 +1,46 @@
+"""Each source's counts on disk, so that a new size, trainer or weight reads no text again."""
+
+import numpy as np
+import tokenizers
+
+from tokbuild.corpus.opened import OpenSource
+from tokbuild.count.tally import Tally
+from tokbuild.count.words import WordCounts
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system import disk_cache
+
+
+def counts_key(source: OpenSource, pipeline: TokenizerFile) -> str | None:
+    """From the documents and all that shapes words. The library's release brings its Unicode."""
+    if not source.content_key:
+        return None
+    steps = pipeline.model_dump(mode="json", include={"normalizer", "pre_tokenizer"})
+    cut_out = [token.model_dump(exclude={"id"}) for token in pipeline.added_tokens]
+    cut_out.sort(key=lambda token: token["content"])
+    return disk_cache.key_of(tokenizers.__version__, source.content_key, steps, cut_out)
+
+
+def load_counts(key: str) -> tuple[Tally, int] | None:
+    """The tally so far, and how many parts the whole source has."""
+    if not (entry := disk_cache.load("counts", key)):
+        return None
+    header, content = entry
+    size = header["words"]
+    offsets = np.frombuffer(content, np.int64, size + 1)
+    counts = np.frombuffer(content, np.int64, size, offsets.nbytes)
+    data = np.frombuffer(content[offsets.nbytes + counts.nbytes :], np.uint8)
+    words = WordCounts(data, offsets, counts, header["byte_level"])
+    return Tally(words, header["text_bytes"], header["parts_counted"]), header["parts"]
+
+
+def save_counts(key: str, tally: Tally, parts: int, label: str) -> None:
+    words = tally.words
+    header = {
+        "source": label,
+        "text_bytes": tally.text_bytes,
+        "words": len(words.counts),
+        "byte_level": words.byte_level,
+        "parts_counted": tally.parts,
+        "parts": parts,
+    }
+    disk_cache.save("counts", key, header, [words.offsets, words.counts, words.data])

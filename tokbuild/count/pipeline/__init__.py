@@ -1,0 +1,1 @@
+"""A normalizer and pre-tokenizer, compiled to stages that run over many chunks at once."""

@@ -1,0 +1,112 @@
+"""A pipeline as a list of stages, and the points at which text may be cut beforehand."""
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from tokbuild.count.pipeline.chunks import Chunker
+from tokbuild.count.pipeline.library import Library, normalizing
+from tokbuild.count.pipeline.pieces import DOUBT, OPENS, ORIGIN, Pieces
+from tokbuild.count.pipeline.stages import Prefix, Rewrite, Stage, Translate, run
+from tokbuild.count.pipeline.step_stages import normalizer_stages, pre_tokenizer_stages
+from tokbuild.count.pipeline.token_cutting import CutTokens
+from tokbuild.regex.parser import Unsupported
+from tokbuild.schema import normalizers, pre_tokenizers
+from tokbuild.schema.component import Trait, steps_of
+from tokbuild.schema.spelling import unspell_bytes
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_BYTES_AT_ONCE = 1 << 20
+
+
+class CompiledPipeline:
+    """It learns about characters as it meets them, so threads share one."""
+
+    _lock = threading.Lock()
+    _latest: "CompiledPipeline | None" = None
+
+    @classmethod
+    def of(cls, pipeline: TokenizerFile) -> "CompiledPipeline":
+        with cls._lock:
+            if cls._latest is None or cls._latest._pipeline is not pipeline:
+                cls._latest = cls(pipeline)
+            return cls._latest
+
+    def __init__(self, pipeline: TokenizerFile) -> None:
+        self._pipeline = pipeline
+        self.byte_level = pipeline.has(Trait.RESPELLS_BYTES)
+        self._opening_matters = any(
+            isinstance(step, normalizers.Prepend | normalizers.Strip)
+            for step in pipeline.text_steps
+        )
+        try:
+            self.stages = self._stages()
+        except Unsupported:
+            self.stages = [Library(pipeline)]
+        self.chunker = Chunker(self.is_safe)
+        prefixes = [
+            index
+            for index, stage in enumerate(self.stages)
+            if isinstance(stage, Prefix) and stage.mark == ORIGIN
+        ]
+        self._uses_marks = self._opening_matters or bool(prefixes)
+        # The stage just before such a prefix only respells spaces, which leaves no doubt.
+        self._before_prefix = self.stages[: prefixes[-1] - 1] if prefixes else []
+        may_doubt = any(isinstance(stage, Rewrite) for stage in self._before_prefix)
+        self._referee = Library(pipeline) if may_doubt else None
+
+    def is_safe(self, left: str, right: str) -> bool:
+        """Whether some stage always cuts between these two, and none before it looks across."""
+        pairs = {(left, right)}
+        for stage in self.stages:
+            results = [stage.across(*pair) for pair in pairs]
+            if None in results:
+                return False
+            if not (pairs := {pair for result in results for pair in result or ()}):
+                return True
+        return False
+
+    def words(self, chunks: Pieces, open_documents: bool) -> Iterator[Pieces]:
+        """The words of chunks, either all of which start a document or none."""
+        for batch in chunks.batches(_BYTES_AT_ONCE):
+            if self._uses_marks and (open_documents or self._opening_matters):
+                mark = (OPENS | ORIGIN) * open_documents
+                batch = batch._replace(marks=np.full(len(batch.starts), mark, np.uint8))
+            if self._referee and open_documents:
+                is_doubtful = self._doubtful(batch)
+                yield from run([self._referee], batch.only(np.flatnonzero(is_doubtful)))
+                batch = batch.only(np.flatnonzero(~is_doubtful))
+            yield from run(self.stages, batch)
+
+    def _doubtful(self, chunks: Pieces) -> np.ndarray:
+        """Metaspace's scheme `first` goes by the library's offsets, which stages do not keep."""
+        is_doubtful = np.zeros(len(chunks.starts), bool)
+        numbered = chunks._replace(counts=np.arange(len(chunks.starts)))
+        for pieces in run(self._before_prefix, numbered):
+            is_doubtful[pieces.counts[pieces.marked(DOUBT)]] = True
+        return is_doubtful
+
+    def _stages(self) -> list[Stage]:
+        pipeline = self._pipeline
+        stages = self._token_stages(normalized=False)
+        for step in steps_of(pipeline.normalizer):
+            stages += normalizer_stages(step)
+        stages += self._token_stages(normalized=True)
+        splitters = steps_of(pipeline.pre_tokenizer)
+        for index, step in enumerate(splitters, 1):
+            stages += pre_tokenizer_stages(step, is_last=index == len(splitters))
+        if self.byte_level and not isinstance(pipeline.text_steps[-1], pre_tokenizers.ByteLevel):
+            stages.append(Translate(_raw_bytes))
+        return stages
+
+    def _token_stages(self, normalized: bool) -> list[Stage]:
+        added = [token for token in self._pipeline.added_tokens if token.normalized == normalized]
+        normalizer = self._pipeline.normalizer
+        spell = normalizing(normalizer) if added and normalized and normalizer else str
+        tokens = {spell(token.content): token for token in added if token.content}
+        return [CutTokens(tokens, self._opening_matters and not normalized)] if tokens else []
+
+
+def _raw_bytes(stand_ins: str) -> str:
+    return b"".join(map(unspell_bytes, stand_ins)).decode(errors="surrogateescape")

@@ -1,0 +1,66 @@
+"""What every export shares: it is written only if its own runtime gives the same ids."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
+from tokbuild.schema.component import steps_of
+from tokbuild.schema.post_processors import tokens_added_by
+from tokbuild.schema.spelling import Spelling
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.atomic_files import write_file
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A tokenizer in another format, not yet checked or written."""
+
+    format: str
+    files: dict[Path, str]
+    encode: Callable[[list[str]], list[list[int]]]  # the format's runtime, loaded from `files`
+    stands_for: TokenizerFile  # whose ids `encode` must give
+    left_out: list[str]  # what the files do not hold, although it changes ids
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    texts_checked: int
+    left_to_the_reader: list[str]
+
+
+def cannot_hold(format: str, reason: str, help: str | None = None) -> Diagnostic:
+    way_out = help or "use tokenizer.json, which holds any tokenizer"
+    return Diagnostic(f"{format} cannot hold this tokenizer: {reason}", way_out)
+
+
+def normalizers_of(file: TokenizerFile) -> list[str]:
+    """For `left_out`: no other format has a place for them."""
+    return [f"the normalizer {step.type}" for step in steps_of(file.normalizer)]
+
+
+def write_checked(conversion: Conversion, sample: Sequence[str], partial: bool) -> Exported:
+    """Check on `sample` and on each token's own text, then write."""
+    file, left_out = conversion.stands_for, conversion.left_out
+    if left_out and not partial:
+        way_out = "take that out of the recipe, or pass --partial and apply it in your own code"
+        reason = "it has no place for " + "; nor for ".join(left_out)
+        raise TokbuildError(cannot_hold(conversion.format, reason, way_out))
+
+    spelling = Spelling.of(file)
+    tokens = (spelling.to_bytes(token).decode(errors="ignore") for token in file.token_ids())
+    texts = list(dict.fromkeys([*sample, *tokens]))
+    with library_errors(f"cannot run the check of the {conversion.format} export"):
+        encodings = file.plain_runtime().encode_batch_fast(texts, add_special_tokens=False)
+        found = conversion.encode(texts)
+    for text, encoding, ids in zip(texts, encodings, found, strict=True):
+        if ids != encoding.ids:
+            reason = f"{quoted(text[:80])} gets the ids {ids[:20]}, not {encoding.ids[:20]}"
+            raise TokbuildError(cannot_hold(conversion.format, reason))
+
+    for path, content in conversion.files.items():
+        write_file(path, content)
+    if around := dict(tokens_added_by(file.post_processor)):
+        left_out = [*left_out, f"the template, which adds {', '.join(map(quoted, around))}"]
+    return Exported(list(conversion.files), len(texts), left_out)

@@ -1,0 +1,1 @@
+"""Other tools' tokenizer files, read into the schema."""

@@ -1,0 +1,1 @@
+"""The merge loop, which BPE, WordPiece and `extend` share, and applying merges."""

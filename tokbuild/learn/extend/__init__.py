@@ -1,0 +1,1 @@
+"""Adding tokens to an existing tokenizer."""

@@ -1,0 +1,152 @@
+"""New tokens for an existing tokenizer, whose ids all stay. See docs/extending.md."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from tokbuild import progress
+from tokbuild.count.words import WordCounts
+from tokbuild.diagnostics import Diagnostic, TokbuildError
+from tokbuild.learn.bpe.joining import joiner
+from tokbuild.learn.bpe.merge_loop import learn_merges
+from tokbuild.learn.extend.candidates import shredding, token_filter
+from tokbuild.learn.extend.whole_words import appended, with_words
+from tokbuild.learn.layout import Sequences, lay_out, uses
+from tokbuild.learn.segmenting import not_text, segment, tokens_of
+from tokbuild.recipe.training import Extend
+from tokbuild.schema.models import (
+    BPE,
+    AnyModel,
+    Merge,
+    Unigram,
+    WordLevel,
+    affixes_of,
+    falls_back_to_bytes,
+    ids_of,
+)
+from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_CANDIDATES = 2  # for each token that WordPiece or Unigram keeps
+_RARE = 1e-6  # a character with a lower share is left to the byte fallback
+
+
+def extend_tokenizer(
+    base: TokenizerFile, words: WordCounts | None, options: Extend, threads: int = 1
+) -> tuple[TokenizerFile, list[Diagnostic]]:
+    """The extended tokenizer, and notes for the recipe's author."""
+    # The library numbers added tokens after the vocabulary, so they would move if left outside.
+    known = ids_of(base.model)
+    outside = sorted((t.id, t.content) for t in base.added_tokens if t.content not in known)
+    file = base.replace(model=appended(base.model, list(dict.fromkeys(t for _, t in outside))))
+    notes: list[Diagnostic] = []
+    if options.new_tokens and words is not None:
+        notes += shredding(words)
+        model = _Extension(file, words, options, threads).learn(options.new_tokens)
+        learned = len(model.vocab) - len(file.model.vocab)
+        if learned < options.new_tokens and not options.allow_smaller:
+            relax = "".join(
+                f"relax `{n}`, " for n in ("min_frequency", "scripts") if getattr(options, n)
+            )
+            short = Diagnostic(
+                f"the corpus gives only {learned} of the {options.new_tokens} `new_tokens`",
+                f"ask for fewer, add text, {relax}or set `allow_smaller: true`",
+                ("extend", "new_tokens"),
+            )
+            raise TokbuildError(short, *notes)
+        file = file.replace(model=model)
+    if options.words:
+        file, more = with_words(file, options.words)
+        notes += more
+    return file, notes
+
+
+class _Extension:
+    def __init__(
+        self, file: TokenizerFile, words: WordCounts, options: Extend, threads: int
+    ) -> None:
+        self.base, self.words, self.threads = file.model, words, threads
+        self.reserved = not_text(file)
+        self.min_count = max(1, options.min_frequency * words.scale)
+        self.allows: Callable[[str], bool] = token_filter(file, options.scripts)
+
+    def learn(self, count: int) -> AnyModel:
+        if isinstance(self.base, WordLevel):
+            return appended(self.base, self._commonest(self.words.to_dict())[:count])
+        characters = self._characters()[: (count + 1) // 2]
+        model, count = appended(self.base, characters), count - len(characters)
+        if isinstance(model, BPE):
+            tokens, merges = self._merge(model, count)
+            return appended(model, tokens).replace(merges=model.merges + merges)
+        # These models need no steps on the way to a token, so only the most used ones stay.
+        tokens, merges = self._merge(model, _CANDIDATES * count)
+        trial = appended(model, tokens, _scores_by_parts(model, merges))
+        used = uses(segment(trial, self.words), len(trial.vocab))
+        counts = dict(zip(tokens, used[len(model.vocab) :].tolist(), strict=True))
+        kept = set(sorted(tokens, key=lambda token: -counts[token])[:count])
+        total = max(1, int(used.sum()))
+        scores = {token: math.log(max(1, counts[token]) / total) for token in kept}
+        return appended(model, [token for token in tokens if token in kept], scores)
+
+    def _merge(self, model: AnyModel, count: int) -> tuple[list[str], list[Merge]]:
+        """Go on merging from the model's own cut of each word."""
+        with progress.stage("Splitting with the base"):
+            cut, known = segment(model, self.words, self.threads), ids_of(model)
+        # The loop sees only the tokens in use, in their order, which keeps its tables small.
+        is_used = np.zeros(len(model.vocab) + 1, np.bool_)  # the last stands for -1
+        is_used[cut.symbols] = True
+        is_used[[-1, *(known.get(token, -1) for token in self.reserved)]] = False
+        numbers = np.where(is_used, is_used.cumsum() - 1, -1).astype(np.int32)
+        cut = cut._replace(symbols=numbers[cut.symbols])
+        spelled = tokens_of(model)
+        tokens = [spelled[id] for id in np.flatnonzero(is_used).tolist()]
+        join, size = joiner(model, self.reserved), len(tokens)
+
+        def join_anew(left: str, right: str) -> str | None:
+            # A second way to an old token would let old merges take over, and strand new ones.
+            product = join(left, right)
+            is_new = product is not None and product not in known and product not in made
+            if not (product and is_new and self.allows(product)):
+                return None
+            made.add(product)
+            return product
+
+        made: set[str] = set()
+        layout = lay_out(cut, None, self.threads, size + count)
+        merges = learn_merges(
+            layout,
+            tokens,
+            size + count,
+            join_anew,
+            self.min_count,
+            self.threads,
+        )
+        return tokens[size:], merges
+
+    def _characters(self) -> list[str]:
+        """The corpus's characters that the base lacks, in each form, the commonest first."""
+        totals = uses(Sequences.of(self.words, self.threads))
+        floor = totals.sum() * _RARE if falls_back_to_bytes(self.base) else 0
+        prefix, suffix = affixes_of(self.base)
+        counts: dict[str, int] = {}
+        for symbol in np.flatnonzero(totals > floor).tolist():
+            char = BYTE_CHARACTERS[symbol] if self.words.byte_level else chr(symbol)
+            forms = (char, prefix + char, char + suffix, prefix + char + suffix)
+            counts |= dict.fromkeys(forms, int(totals[symbol]))
+        return self._commonest(counts)
+
+    def _commonest(self, counts: dict[str, int]) -> list[str]:
+        known = ids_of(self.base)
+        new = [t for t, count in counts.items() if count >= self.min_count and t not in known]
+        return sorted(filter(self.allows, new), key=lambda token: (-counts[token], token))
+
+
+def _scores_by_parts(model: AnyModel, merges: list[Merge]) -> dict[str, float]:
+    """A first guess: each piece is a little rarer than the rarer of its parts."""
+    if not isinstance(model, Unigram):
+        return {}
+    scores = dict(model.vocab)
+    for left, right in merges:
+        scores[left + right] = min(scores[left], scores[right]) - 1
+    return scores

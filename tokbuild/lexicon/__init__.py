@@ -1,0 +1,1 @@
+"""A lexer's words and patterns, compiled to one regex."""

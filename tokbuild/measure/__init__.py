@@ -1,0 +1,1 @@
+"""Looking at tokenizers: `show`, `vocab`, `compare` and its page."""

@@ -1,0 +1,75 @@
+"""One text followed through a tokenizer, step by step."""
+
+from dataclasses import dataclass
+
+from tokbuild.corpus.document import Document, text_of
+from tokbuild.presplit import for_split_words
+from tokbuild.schema import normalizers, pre_tokenizers
+from tokbuild.schema.component import Component, steps_of
+from tokbuild.schema.models import Unigram
+from tokbuild.schema.spelling import Spelling
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.verify.metrics import encoding_errors
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    step: str
+    pieces: list[str]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Tokens are readable, and include the template's."""
+
+    input: Document
+    stages: list[TraceStep]
+    tokens: list[str]
+    ids: list[int]
+    word_ids: list[int | None]  # among the given words, or else among the pre-tokenizer's
+    decoded: str  # without the template's tokens
+    lossless: bool
+
+
+def trace_text(file: TokenizerFile, text: Document) -> Trace:
+    is_split = not isinstance(text, str)
+    file = for_split_words(file) if is_split else file
+    rewrites, cuts = steps_of(file.normalizer), steps_of(file.pre_tokenizer)
+    runtime, spelling = file.plain_runtime(), Spelling.of(file)
+    with encoding_errors():
+        stages = [
+            TraceStep(
+                step.type,
+                _pieces(file, rewrites[:done], cuts[: max(0, done - len(rewrites))], text),
+            )
+            for done, step in enumerate(file.text_steps, 1)
+        ]
+        bare = runtime.encode(text, is_pretokenized=is_split, add_special_tokens=False)
+        full = runtime.encode(text, is_pretokenized=is_split)
+        decoded = runtime.decode(bare.ids, skip_special_tokens=False)
+
+    def readable(ids: list[int]) -> list[str]:
+        # Not the encoding's own tokens, where Unigram puts the text that it did not know.
+        return [spelling.readable(runtime.id_to_token(id_) or "") for id_ in ids]
+
+    stages.append(TraceStep(file.model.type, readable(bare.ids)))
+    if full.ids != bare.ids:
+        stages.append(TraceStep("template", readable(full.ids)))
+    lossless = decoded == text_of(text)
+    return Trace(text, stages, readable(full.ids), full.ids, full.word_ids, decoded, lossless)
+
+
+def _pieces(
+    file: TokenizerFile, rewrites: list[Component], cuts: list[Component], text: Document
+) -> list[str]:
+    """The text after these steps, with added tokens cut out just as the library does it.
+
+    A Unigram model that knows nothing reports each piece whole, as one unknown token.
+    """
+    probe = TokenizerFile(model=Unigram(unk_id=0, vocab=[("\U0010ffff", 0.0)])).replace(
+        added_tokens=file.added_tokens,
+        normalizer=normalizers.Sequence.of(rewrites),
+        pre_tokenizer=pre_tokenizers.Sequence.of(cuts),
+    )
+    pieces = probe.runtime().encode(text, is_pretokenized=not isinstance(text, str)).tokens
+    return list(map(Spelling.of(probe).readable, pieces))

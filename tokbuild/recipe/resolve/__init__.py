@@ -1,0 +1,1 @@
+"""The defaults that a recipe leaves out, derived from what it says."""

@@ -1,0 +1,1 @@
+"""Recipes that fit the schema and are still refused."""

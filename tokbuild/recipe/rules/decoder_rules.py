@@ -1,0 +1,75 @@
+"""Whether a decoder undoes its pipeline, found by trying it on made-up tokens."""
+
+import string
+from collections.abc import Iterator
+
+from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
+from tokbuild.recipe.resolve.decoder import derive_decoder, drops_spaces
+from tokbuild.schema import decoders, models
+from tokbuild.schema.component import Component, StringPattern, steps_of
+from tokbuild.schema.spelling import Spelling
+from tokbuild.schema.tokenizer_file import TokenizerFile
+
+_TEXTS = ("aab cdd é", "a", " ", "", " ".join(string.ascii_letters + string.digits + "σ字"))
+
+
+def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
+    derived = derive_decoder(file)
+    if file.decoder == derived:
+        return
+    help = f"remove `decoder` to have it derived, as {derived.model_dump_json()}"
+    is_spacing_lost = drops_spaces(file) and not any(models.affixes_of(file.model))
+    for tokens in _token_lists(file):
+        try:
+            given, right = _decode(file.decoder, tokens), _decode(derived, tokens)
+        except TokbuildError as error:
+            yield Diagnostic(error.diagnostics[0].message, help, ("decoder",))
+            return
+        if is_spacing_lost:
+            given, right = given.replace(" ", ""), right.replace(" ", "")
+        if given != right and not (_may_lead_with_space(file) and given.lstrip() == right.lstrip()):
+            message = f"the decoder does not undo the pipeline: {quoted(right)} comes back as"
+            yield Diagnostic(f"{message} {quoted(given)}", help, ("decoder",))
+            return
+
+
+def _may_lead_with_space(file: TokenizerFile) -> bool:
+    return Spelling.of(file).readable("".join(file.words("a"))).startswith(" ")
+
+
+def _token_lists(file: TokenizerFile) -> Iterator[list[str]]:
+    """The two extremes of any vocabulary: a token for each word, and one for each character."""
+    spelling = Spelling.of(file)
+    for text in (*_TEXTS, *_targets(file, spelling)):
+        words = file.words(text)
+        yield [word + spelling.suffix for word in words]
+        if isinstance(file.model, models.WordLevel):
+            continue
+        yield [
+            spelling.prefix * (index > 0) + char + spelling.suffix * (index == len(word) - 1)
+            for word in words
+            for index, char in enumerate(word)
+        ]
+    if not drops_spaces(file):  # then nothing may be put between an added token and the text
+        yield [word + spelling.suffix for word in file.words("a")] + ["<x>"]
+    if spelling.byte_fallback and not spelling.byte_level:
+        yield ["a", *(models.BYTE_TOKENS[byte] for byte in "é".encode())]
+
+
+def _targets(file: TokenizerFile, spelling: Spelling) -> Iterator[str]:
+    """The texts that the decoder's own settings act on, unless they are the model's marks."""
+    for step in steps_of(file.decoder):
+        if isinstance(step, decoders.Strip):
+            target = step.content
+        elif isinstance(pattern := getattr(step, "pattern", None), StringPattern):
+            target = pattern.String
+        else:
+            continue
+        if target not in (" ", spelling.marker, spelling.prefix, spelling.suffix):
+            yield target
+
+
+def _decode(decoder: Component | None, tokens: list[str]) -> str:
+    runtime = TokenizerFile(model=models.BPE()).replace(decoder=decoder).runtime()
+    with library_errors(f"the decoder crashes on the tokens {tokens}"):
+        return str(runtime.decoder.decode(tokens)) if decoder else " ".join(tokens)

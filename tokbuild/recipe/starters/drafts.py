@@ -1,0 +1,102 @@
+"""The text of a new recipe, from a template or from an existing tokenizer."""
+
+import os
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tokbuild.diagnostics import TokbuildError, choose_from, quoted
+from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.measure.fitting import choose_sample_by, choose_size
+from tokbuild.recipe.yaml_document import Document
+
+_SHOWN = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
+_LONGEST_SHOWN = 2000
+
+
+def template_names() -> list[str]:
+    names = (entry.name for entry in files(__package__).iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
+
+
+def from_template(name: str, corpus: str | None, target: Path) -> str:
+    if name not in template_names():
+        raise TokbuildError.of(
+            f"there is no template `{name}`", choose_from(name, template_names())
+        )
+    text = files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+    description, rest = text.split("\n", 1)
+    if corpus is None:
+        source = [
+            "# Name your text here. Until you do, the recipe learns from its own few lines.",
+            f"corpus: {quoted(target.name)}",
+        ]
+        size = "2000\n  allow_smaller: true   # remove this once there is a real corpus"
+    else:
+        source, settings = _corpus(corpus, target)
+        chosen = choose_size(Document(text, name).data, settings)
+        size = f"{chosen}   # exact, special tokens included; chosen to suit the corpus"
+    rest = re.sub(r"(?<=vocab_size: )\d+", size, rest)
+    return "\n".join([_heading(target), description, "", *source, rest])
+
+
+def from_tokenizer(source: str, corpus: str | None, target: Path) -> str:
+    imported = read_tokenizer(source)
+    pipeline = imported.definition.file.pipeline()
+    shown = yaml.safe_dump(
+        {key: _shortened(pipeline[key]) for key in _SHOWN},
+        allow_unicode=True,
+        sort_keys=False,
+        default_flow_style=None,
+        width=96,
+    )
+    lines = [
+        _heading(target),
+        "# As it stands, this builds the same tokenizer as its base.",
+        f"base: {quoted(source if imported.revision else _seen_from(target, source))}",
+        "",
+        *(_corpus(corpus, target)[0] if corpus else ["# corpus: my-text.txt"]),
+        "",
+        "# With a corpus, do one of these:",
+        "# extend: {new_tokens: 4000}     # add tokens, and keep every old id",
+        "# prune: {vocab_size: 16000}     # keep the tokens that the corpus needs most",
+        "# trainer: {vocab_size: 32000}   # learn a new vocabulary for the same pipeline",
+        "",
+        "# The base's pipeline. A section that you uncomment replaces the base's.",
+        *(f"# {line}" for line in shown.splitlines()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _heading(target: Path) -> str:
+    return f"# Build it with: tokbuild build {quoted(target.name)}"
+
+
+def _corpus(corpus: str, target: Path) -> tuple[list[str], dict[str, Any]]:
+    """The `corpus` section's lines, and the same source as seen from the working folder."""
+    sample_by = choose_sample_by(corpus)
+    lines = [
+        "corpus:",
+        f"  files: {quoted(_seen_from(target, corpus))}   # a file, folder or glob, from here",
+        f"  sample_by: {sample_by}   # what a document is: line, paragraph or document",
+    ]
+    return lines, {"files": corpus, "sample_by": sample_by}
+
+
+def _seen_from(recipe: Path, path: str) -> str:
+    """A relative path, unless an absolute one leads out of the recipe's folder."""
+    relative = Path(os.path.relpath(os.path.expanduser(path), recipe.parent.resolve()))
+    leads_away = relative.parts[:1] == ("..",) and Path(path).expanduser().is_absolute()
+    return path if leads_away else relative.as_posix()
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item) for item in value]
+    is_long = isinstance(value, str) and len(value) > _LONGEST_SHOWN
+    return f"({len(value):,} characters; copy them from tokenizer.json)" if is_long else value

@@ -1,0 +1,1 @@
+"""Oniguruma's regular subset: parser, NFA, DFA and character classes."""

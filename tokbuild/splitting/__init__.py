@@ -1,1 +1,0 @@
-"""Word boundaries: pattern presets, automata, lexicons and pre-split words."""

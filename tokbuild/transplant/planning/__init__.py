@@ -1,0 +1,1 @@
+"""All that `adapt` decides before it touches a weight. Imports no torch."""

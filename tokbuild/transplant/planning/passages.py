@@ -1,0 +1,94 @@
+"""A corpus as passages that fit a model: some to score on, the rest to calibrate with."""
+
+import itertools
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from tokbuild.corpus.document import text_of
+from tokbuild.diagnostics import TokbuildError
+from tokbuild.transplant.planning.token_matching import Matching
+
+Corpus = str | Path | Iterable[str]
+Task = Literal["next token", "copying", "masked token"]
+
+_SAMPLE_BYTES = 2_000_000
+_HELD_OUT_BYTES = 8_000
+_PASSAGE_BYTES = 500
+_STUDIED_TOKENS = 4096
+# A pass over a short line takes as long as one over this many.
+_LEAST_BYTES, _LEAST_TOKENS = 50, 16
+
+
+class Passages(NamedTuple):
+    held_out: list[str]
+    rest: list[str]  # in random order
+
+
+class CalibrationText(NamedTuple):
+    """Passages as ids."""
+
+    task: Task
+    size: int  # the bytes that are held out
+    old: list[list[int]]  # those passages, by each tokenizer
+    new: list[list[int]]
+    composed_share: float
+    unknown_share: float
+    studied: list[list[int]]  # the first of the rest, which calibration runs the model on
+    counts: Counter[int]  # of the new ids in all the rest
+
+
+def read_documents(corpus: Corpus) -> list[str]:
+    from tokbuild.corpus.opening import open_iterable
+    from tokbuild.corpus.sample import sample_file
+
+    if isinstance(corpus, str | Path):
+        return sample_file(corpus, _SAMPLE_BYTES)
+    return list(map(text_of, open_iterable(corpus).sample(_SAMPLE_BYTES)))
+
+
+def split_corpus(documents: list[str], positions: int | None) -> Passages:
+    """`positions` is the longest input that the model takes; a token is at least a byte."""
+    limit = min(_PASSAGE_BYTES, max(4, positions - 8)) if positions else _PASSAGE_BYTES
+    passages = list(dict.fromkeys(p for text in documents for p in _cut(text, limit) if p.strip()))
+    if len(passages) < 2:
+        raise TokbuildError.of(
+            "the corpus is too small to calibrate on one part and score on another",
+            "give at least a few pages of the text that the model is to read",
+        )
+    random.Random(0).shuffle(passages)
+    costs = itertools.accumulate(max(_LEAST_BYTES, len(text.encode())) for text in passages)
+    count = max(1, min(len(passages) // 4, sum(cost <= _HELD_OUT_BYTES for cost in costs)))
+    return Passages(passages[:count], passages[count:])
+
+
+def encode_sample(passages: Passages, task: Task, matching: Matching) -> CalibrationText:
+    old, new = (list(map(side.encode, passages.held_out)) for side in (matching.old, matching.new))
+    composed = _share(new, set(matching.composed))
+    unknown = max(_share(old, {matching.old.unknown}), _share(new, {matching.new.unknown}))
+    studied, counts, left = [], Counter[int](), _STUDIED_TOKENS
+    for ids in map(matching.new.encode, passages.rest):
+        counts.update(ids)
+        if left > 0:
+            studied.append(ids[:left])
+            left -= max(len(ids), _LEAST_TOKENS)
+    size = sum(len(text.encode()) for text in passages.held_out)
+    return CalibrationText(task, size, old, new, composed, unknown, studied, counts)
+
+
+def _share(passages: list[list[int]], ids: set[int | None]) -> float:
+    found = [index in ids for passage in passages for index in passage]
+    return sum(found) / max(1, len(found))
+
+
+def _cut(text: str, limit: int) -> Iterator[str]:
+    """Pieces of at most `limit` bytes, cut at a space where there is one."""
+    start = 0
+    while start < len(text):
+        piece = text[start : start + limit].encode()[:limit].decode(errors="ignore")
+        if start + len(piece) < len(text) and (space := piece.rfind(" ")) > 0:
+            piece = piece[: space + 1]
+        yield piece.removesuffix(" ")
+        start += len(piece)

@@ -1,0 +1,156 @@
+"""Composed rows fitted to a corpus, from one forward pass and with no gradient.
+
+A new token should be read like its last piece, which the next token follows, and predicted like
+its first, which follows the previous one. A tied row can be both, because the head only sees it
+along the few directions in which hidden states vary. A bias then makes each token as likely as it
+is frequent.
+"""
+
+import math
+from collections import Counter
+
+import torch
+
+from tokbuild import progress
+from tokbuild.transplant.planning.move_plan import MovePlan
+from tokbuild.transplant.planning.passages import CalibrationText
+from tokbuild.transplant.weights.freeing import trim_heap
+from tokbuild.transplant.weights.rows import Weigh, batches, evenly, mix
+from tokbuild.transplant.weights.scoring import Predictor
+from tokbuild.transplant.weights.tensors import Model, VocabTensor
+
+_ODDS_CELLS = 2**23  # positions times composed tokens that the bias is fitted on
+_ROUNDS = 20
+# Both were chosen on Greek and Spanish; the loss is flat around them.
+_SHRINK = 0.75  # towards the average new row: one piece's logit overstates the whole token's
+_RIDGE = 0.7  # directions with less than this share of the mean variance are left to the input
+
+
+def _towards_last(before: int, after: int) -> float:
+    return math.exp(-after)
+
+
+def _towards_first(before: int, after: int) -> float:
+    return 1 + (before == 0) * (1 + after)
+
+
+class SourceRows:
+    """The old rows that composed tokens are made of, kept when their table is replaced."""
+
+    def __init__(self, table: VocabTensor, sources: list[list[int]]) -> None:
+        used = sorted({piece for pieces in sources for piece in pieces})
+        place = {piece: index for index, piece in enumerate(used)}
+        self.table, self._rows = table, table.rows[used]
+        self._groups = [[place[piece] for piece in pieces] for pieces in sources]
+
+    def mixed(self, batch: slice, weigh: Weigh) -> torch.Tensor:
+        return mix(self._rows, self._groups[batch], weigh)
+
+
+class Calibration:
+    """Made before the move, while the old rows exist; applied after it."""
+
+    def __init__(self, model: Model, plan: MovePlan, tables: list[VocabTensor]) -> None:
+        sources = plan.sources
+        self.ids = [index for index in plan.composed if sources[index]]
+        groups = [sources[index] for index in self.ids]
+        floating = [table for table in tables if table.tensor.is_floating_point()]
+        self._pieces = {id(table.tensor): SourceRows(table, groups) for table in floating}
+        head = model.get_output_embeddings()
+        self._head = self._pieces[id(head.weight)]
+        self._input = self._pieces.get(id(model.get_input_embeddings().weight))
+        biases = (pieces for pieces in self._pieces.values() if pieces.table.rows[0].numel() == 1)
+        self._bias = self._pieces.get(id(head.bias)) or next(biases, None)
+
+    def apply(self, predictor: Predictor, sample: CalibrationText) -> None:
+        if self._input and predictor.task == "next token":
+            self._write(self._input, _towards_last)
+        hidden, others, scale = self._observe(predictor, sample.studied)
+        if not len(hidden):
+            return
+        trim_heap()
+        self._aim_head(hidden)
+        trim_heap()
+        bias = self._fit_bias(hidden, others, scale, self._frequencies(sample.counts))
+        if self._bias:
+            target, direction = self._bias.table.rows, hidden.new_ones(())
+        else:
+            target, direction = self._head.table.rows, _constant_direction(hidden)
+        for batch in batches(len(self.ids)):
+            shift = bias[batch].view(-1, *[1] * (target.dim() - 1)) * direction
+            target[self.ids[batch]] = (target[self.ids[batch]] + shift).to(target.dtype)
+
+    def undo(self) -> None:
+        for pieces in self._pieces.values():
+            self._write(pieces, evenly)
+
+    def _write(self, pieces: SourceRows, weigh: Weigh) -> None:
+        rows = pieces.table.rows
+        for batch in batches(len(self.ids)):
+            rows[self.ids[batch]] = pieces.mixed(batch, weigh).to(rows.dtype)
+
+    def _logits(self, hidden: torch.Tensor, ids: list[int]) -> torch.Tensor:
+        logits = hidden @ self._head.table.rows[ids].float().T
+        return logits + self._bias.table.rows[ids].flatten() if self._bias else logits
+
+    def _observe(
+        self, predictor: Predictor, passages: list[list[int]]
+    ) -> tuple[torch.Tensor, torch.Tensor, float]:
+        """Hidden states, the log-sum of the other tokens' logits, and the model's logit scale."""
+        head, tokens = self._head.table.rows, sum(map(len, passages))
+        hidden = torch.empty(tokens, head.shape[1], device=head.device)
+        others, composed = hidden.new_empty(tokens), torch.tensor(self.ids, device=head.device)
+        filled, scale = 0, 1.0
+        with progress.stage("Calibrating", tokens, "tokens") as advance:
+            for ids in passages:
+                for logits, states, _ in predictor.predict(ids):
+                    if not filled:  # Cohere and Granite multiply what the head gives
+                        sample = list(range(min(len(head), 1024)))
+                        scale = (
+                            logits[:, sample].std() / self._logits(states, sample).std()
+                        ).item()
+                    span = slice(filled, filled := filled + len(states))
+                    hidden[span] = states
+                    others[span] = logits.index_fill_(1, composed, -math.inf).logsumexp(1)
+                advance(len(ids))
+        return hidden[:filled], others[:filled], scale
+
+    def _aim_head(self, hidden: torch.Tensor) -> None:
+        """Move each row towards its first piece, as little as gives nearly that piece's logits."""
+        variances, axes = torch.linalg.eigh(torch.cov(hidden.T, correction=0))
+        seen = (axes * (variances / (variances + _RIDGE * variances.mean()))) @ axes.T
+        head, spans = self._head.table.rows, list(batches(len(self.ids)))
+        centre = sum(self._head.mixed(batch, evenly).sum(0) for batch in spans) / len(self.ids)
+        for batch in spans:
+            aim = centre + _SHRINK * (self._head.mixed(batch, _towards_first) - centre)
+            rows = head[self.ids[batch]].float()
+            head[self.ids[batch]] = (rows + (aim - rows) @ seen).to(head.dtype)
+
+    def _frequencies(self, counts: Counter[int]) -> torch.Tensor:
+        unseen = min(0.5, 0.01 * counts.total() / len(self.ids))  # at most 1% of the text in all
+        return torch.tensor([counts[index] + unseen for index in self.ids]) / counts.total()
+
+    def _fit_bias(
+        self, hidden: torch.Tensor, others: torch.Tensor, scale: float, frequencies: torch.Tensor
+    ) -> torch.Tensor:
+        """The bias that makes each token's mean probability its frequency, by iterative scaling."""
+        step = 1 + len(hidden) // max(512, _ODDS_CELLS // len(self.ids))
+        hidden, others = hidden[::step], others[::step, None]
+        odds = hidden.new_empty(len(hidden), len(self.ids))
+        for batch in batches(len(self.ids), 128):
+            odds[:, batch] = scale * self._logits(hidden, self.ids[batch]) - others
+        peaks = odds.amax(0)
+        odds.sub_(peaks).exp_()
+        frequencies = frequencies.to(odds.device)
+        factors = frequencies / odds.mean(0)
+        for _ in range(_ROUNDS):
+            factors = frequencies / ((1 / (1 + odds @ factors)) @ odds / len(odds))
+        return (factors.log() - peaks) / scale
+
+
+def _constant_direction(hidden: torch.Tensor) -> torch.Tensor:
+    """A vector whose product with any hidden state is nearly 1: a bias for a head that has none."""
+    moments = (hidden.T @ hidden / len(hidden)).double()
+    moments.diagonal().add_(1e-3 * moments.diagonal().mean())
+    direction: torch.Tensor = torch.linalg.solve(moments, hidden.mean(0).double())
+    return direction.float()

@@ -1,0 +1,123 @@
+"""A model's weights on disk: loaded without running its code, and saved with nothing lost."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tokbuild import progress
+from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.formats.read.tokenizer_files import MODEL_CONFIG
+from tokbuild.transplant.planning.model_files import GENERATION_CONFIG, ModelFiles
+from tokbuild.transplant.weights.tensors import Model, generation_config
+
+_WEIGHTS = "model.safetensors"
+_INDEX = f"{_WEIGHTS}.index.json"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Model
+    # Saved tensors that the model's class does not use, such as the pooler of BertForMaskedLM.
+    unused: dict[str, torch.Tensor]
+    # Tensors that the class has and the files lack. They are random, and stay out of the output.
+    absent: set[str]
+
+
+def load_checkpoint(files: ModelFiles) -> Checkpoint:
+    from safetensors import safe_open
+
+    with library_errors(f"cannot read {_INDEX}"):
+        shards = sorted(set(map(str, files.json(_INDEX).get("weight_map", {}).values())))
+    shards = shards or [_WEIGHTS]
+    with progress.stage("Loading the model"):
+        paths = [path for name in shards if Path(name).name == name and (path := files.file(name))]
+        if len(paths) < len(shards):
+            raise TokbuildError.of(
+                f"`{files.name}` has no complete {_WEIGHTS}, and pickled weights are never opened",
+                "if you trust them, load the model in Python and call `save_pretrained` on it",
+            )
+        files.file(GENERATION_CONFIG)
+        help = (
+            "a model that needs its own code can be loaded in Python and given to `tokbuild.adapt`"
+        )
+        with _quiet(), library_errors(f"cannot load `{files.name}`", help):
+            model, outcome = _model_class(files.folder).from_pretrained(
+                files.folder,
+                dtype="auto",
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+            unused: dict[str, torch.Tensor] = {}
+            for path in paths:
+                with safe_open(path, "pt") as saved:
+                    names = set(outcome["unexpected_keys"]).intersection(saved.keys())
+                    unused |= {name: saved.get_tensor(name).clone() for name in sorted(names)}
+    vars(model.config).pop("tokenizer_class", None)  # it would rebuild the old pipeline
+    return Checkpoint(model, unused, set(outcome["missing_keys"]))
+
+
+def save_config(checkpoint: Checkpoint, folder: Path) -> None:
+    with _quiet(), library_errors("cannot save the model"):
+        checkpoint.model.config.save_pretrained(folder)
+
+
+def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+    from transformers import GenerationConfig
+
+    model = checkpoint.model
+    state = {k: v for k, v in model.state_dict().items() if k not in checkpoint.absent}
+    # `save_pretrained` refuses settings that `from_pretrained` accepts, such as a temperature
+    # without sampling, and published models have them.
+    if generation := generation_config(model):
+        model.generation_config = GenerationConfig()
+    with progress.stage("Saving"), _quiet(), library_errors("cannot save the model"):
+        model.save_pretrained(folder, state_dict=state | checkpoint.unused)
+        if generation:
+            generation.to_json_file(folder / GENERATION_CONFIG)
+            model.generation_config = generation
+        for weights in folder.glob("*.safetensors"):  # written for their owner's eyes only
+            shutil.copymode(folder / MODEL_CONFIG, weights)
+
+
+def _model_class(folder: Path) -> Any:
+    """The Auto class that gives the architecture which the model was saved as."""
+    import transformers
+    from transformers.models.auto import modeling_auto
+
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    name = (config.architectures or [None])[0]
+    for task, classes in vars(modeling_auto).items():
+        if task.startswith("AutoModel") and hasattr(classes, "_model_mapping"):
+            known = classes._model_mapping._model_mapping.get(config.model_type, ())
+            if name in ([known] if isinstance(known, str) else known):
+                return classes
+    found = getattr(transformers, str(name), None)
+    if isinstance(found, type) and issubclass(found, transformers.PreTrainedModel):
+        return found
+    raise TokbuildError.of(
+        f"`architectures` in the model's config.json is {config.architectures}, "
+        "which names no class of transformers",
+        "load the model in Python with the class that you use, and give it to `tokbuild.adapt`",
+    )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep transformers' own bars and load reports out of the command's output."""
+    from transformers.utils import logging
+
+    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if has_bars:
+            logging.enable_progress_bar()

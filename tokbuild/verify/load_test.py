@@ -1,0 +1,205 @@
+"""The load test: what users will do with a bundle, done on its files."""
+
+import json
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from tokenizers import Tokenizer
+
+from tokbuild.corpus.document import Document, text_of
+from tokbuild.diagnostics import TokbuildError, library_errors, quoted, refuse
+from tokbuild.formats.read.file_faults import file_faults
+from tokbuild.schema.models import BPE, Unigram
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.wrapper import ROLES
+from tokbuild.system import worker
+from tokbuild.system.atomic_files import read_text
+from tokbuild.verify.chat import check_chat
+from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
+from tokbuild.verify.round_trip import RoundTrip, check_round_trip
+from tokbuild.verify.wrappers import AUTO, COPY, PLAIN, Behaviour, behaviours
+
+Wrappers = Callable[[], dict[str, Behaviour | TokbuildError]]
+
+_COMPARED_CHARACTERS = 20_000
+_OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
+
+
+def load_test(
+    folder: Path, documents: Sequence[Document] = (), base: TokenizerFile | None = None
+) -> list[Check]:
+    return LoadTest(folder, documents).run(base)
+
+
+def check_in_place(folder: Path) -> Check:
+    """Whether the other files of a folder, such as a model's config.json, change the ids."""
+    test = LoadTest(folder, [])
+
+    def same_ids() -> str:
+        with test.wrappers([PLAIN, AUTO]) as wrappers:
+            return test.same_ids(wrappers)
+
+    return run_check("same ids", same_ids)
+
+
+class LoadTest:
+    def __init__(self, folder: Path, documents: Sequence[Document]) -> None:
+        self.folder, self._given = folder, documents
+
+    def run(
+        self,
+        base: TokenizerFile | None = None,
+        has_own_chat: bool = False,
+        scratch: Path | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> list[Check]:
+        """`base` is the tokenizer that this one was made from, whose own quirks are let pass.
+
+        A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
+        `meanwhile` is other work, to be done while a second process may be trying the wrappers.
+        """
+        if not (parsed := run_check("schema", lambda: self.file.version)).passed:
+            return [parsed]
+        with self.wrappers([PLAIN, AUTO, COPY], scratch) as wrappers:
+            if not (schema := run_check("schema", self.schema)).passed:
+                return [schema]
+            round_trip = run_check(
+                "round trip",
+                lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, base),
+            )
+            saved = run_check("save and reload", self.library_saves)
+            if round_trip.passed and saved.passed:
+                meanwhile()
+            same_ids = run_check("same ids", lambda: self.same_ids(wrappers))
+            if saved.passed:
+                saved = run_check("save and reload", lambda: self.transformers_saves(wrappers))
+        checks = [schema, same_ids, saved, round_trip]
+        if self.config.get("chat_template"):
+            is_own = has_own_chat or base is None
+            checks.append(run_check("chat template", lambda: check_chat(self.folder, is_own)))
+        return checks
+
+    @contextmanager
+    def wrappers(self, ways: list[str], scratch: Path | None = None) -> Iterator[Wrappers]:
+        arguments = self.folder.absolute(), ways, self.compared, self._has_dropout
+        with (
+            tempfile.TemporaryDirectory(dir=scratch) as copy,
+            worker.calling(behaviours, *arguments, Path(copy).absolute()) as result,
+        ):
+            yield cache(result)
+
+    @cached_property
+    def file(self) -> TokenizerFile:
+        try:
+            return TokenizerFile.model_validate_json(read_text(self.folder / "tokenizer.json"))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            message = f"tokenizer.json does not fit format 1.0: {place} {first['msg']}"
+            raise TokbuildError.of(message, "run `tokbuild verify` on it") from error
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return dict(json.loads(read_text(self.folder / "tokenizer_config.json")))
+
+    @cached_property
+    def documents(self) -> list[str]:
+        return [text_of(document) for document in affordable(self.file, self._given)]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return awkward_texts(self.file) + self.documents
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """Loaders differ in settings, which a few texts show as well as many."""
+        total = sum(map(len, self.documents))
+        spread = self.documents[:: total // _COMPARED_CHARACTERS + 1]
+        return awkward_texts(self.file) + [text[:_COMPARED_CHARACTERS] for text in spread]
+
+    @cached_property
+    def as_written(self) -> Tokenizer:
+        with library_errors("Tokenizer.from_file cannot load tokenizer.json"):
+            return Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+
+    @cached_property
+    def raw(self) -> Tokenizer:
+        is_plain = not (self.file.truncation or self.file.padding or self._has_dropout)
+        return self.as_written if is_plain else self.file.plain_runtime()
+
+    @cached_property
+    def ids(self) -> list[list[int]]:
+        inputs = [*self.compared, tuple(self.compared[:2])]
+        with library_errors("the tokenizer cannot encode"):
+            return [encoding.ids for encoding in self.raw.encode_batch_fast(inputs)]
+
+    @property
+    def _has_dropout(self) -> bool:
+        return isinstance(self.file.model, BPE) and bool(self.file.model.dropout)
+
+    def schema(self) -> str:
+        refuse(file_faults(self.file))
+        specials = {token.content for token in self.file.added_tokens if token.special}
+        named = [self.config.get(f"{role}_token") for role in ROLES]
+        for token in filter(None, named + self.config.get("additional_special_tokens", [])):
+            if token not in specials:
+                message = f"tokenizer_config.json names `{token}`, which is no special token"
+                raise TokbuildError.of(message, "declare it in tokenizer.json, or remove it")
+        return f"both files read back, with {len(self.file.token_ids()):,} tokens"
+
+    def same_ids(self, wrappers: Wrappers) -> str:
+        self._compare(wrappers, PLAIN)
+        self._compare(wrappers, AUTO)
+        if self.file.truncation or self.file.padding:
+            with library_errors("truncation or padding fails", key=("truncation",)):
+                # One at a time, since each is filled to a length that may be huge.
+                longest = max(self.compared, key=len)
+                for texts in (("",), (longest,), (self.compared[0], "")):
+                    self.as_written.encode(*texts)
+        return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
+
+    def library_saves(self) -> str:
+        saved = TokenizerFile.model_validate_json(self.as_written.to_str())
+        if changed := [
+            name for name, part in saved if not _is_same(part, getattr(self.file, name))
+        ]:
+            message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
+            raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
+        return "nothing changes in tokenizers"
+
+    def transformers_saves(self, wrappers: Wrappers) -> str:
+        self._compare(wrappers, COPY)
+        return "nothing changes, in tokenizers or in transformers"
+
+    def _compare(self, wrappers: Wrappers, name: str) -> None:
+        expected, texts = self.ids, self.compared
+        if isinstance(found := wrappers()[name], TokbuildError):
+            raise found
+        if found.tokens != (size := self.raw.get_vocab_size()):
+            problem = f"has {found.tokens} tokens, and tokenizer.json {size}"
+        elif found.ids != expected:
+            index = next(i for i, ids in enumerate(found.ids) if ids != expected[i])
+            shown = quoted(texts[index][:60]) if index < len(texts) else "a pair of texts"
+            problem = f"gives other ids than tokenizer.json for {shown}"
+        else:
+            return
+        others = [other for other in _OVERRIDING if (self.folder / other).exists()]
+        culprit = others[0] if others else "tokenizer_config.json"
+        raise TokbuildError.of(f"{name} {problem}", f"`{culprit}` in that folder overrides it")
+
+
+def _is_same(saved: Any, written: Any) -> bool:
+    if isinstance(saved, Unigram) and saved.replace(vocab=[]) == written.replace(vocab=[]):
+        # The library's parser may change the last bit of a score that has many digits.
+        pairs = zip(saved.vocab, written.vocab, strict=True)
+        return all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=1e-14) for a, b in pairs)
+    if isinstance(saved, BPE) and len(saved.merges) < len(written.merges):
+        # Of a merge that a base repeats, the library obeys and keeps the last.
+        written = written.replace(merges=list(dict.fromkeys(reversed(written.merges)))[::-1])
+    return bool(saved == written)
