@@ -35,15 +35,13 @@ PEER = PEER_START + "train(read()).save(out)"
 # These print the seconds from the text to the merges. Imports, reading the base and making a
 # library Tokenizer of the result are left out: for the peer, by subtracting a run on one line.
 OURS_TRAINING = """
-import sys, time, tokbuild.count.corpus_counts, tokbuild.count.counter, tokbuild.learn.extend.new_tokens
-from tokbuild import api
-from tokbuild import builder
-from tokbuild.system import gc
-with collector.rare_collections():
+import sys, time, tokbuild.count.corpus_counts, tokbuild.learn.extend.new_tokens
+from tokbuild import api, builder
+with api.rare_collections():
     job = api.Job(api.read_recipe(sys.argv[1]))
     job.plan
     start = time.perf_counter()
-    builder.make(job)
+    builder.train(job)
     print(time.perf_counter() - start)
 """
 PEER_TRAINING = f"""{PEER_START}

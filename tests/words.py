@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tokbuild.count.corpus_counts import count_sources, weighted_sum
 from tokbuild.count.words import WordCounts
 from tokbuild.schema.spelling import unspell_bytes
 
@@ -15,3 +16,7 @@ def word_counts(counts, byte_level=False):
         np.array(list(counts.values()), np.int64),
         byte_level,
     )
+
+
+def count_corpus(sources, pipeline, **options):
+    return weighted_sum(sources, count_sources(sources, pipeline, **options))

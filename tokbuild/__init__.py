@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.system.gc import rare_collections
 from tokbuild.version import __version__
 
 if TYPE_CHECKING:
@@ -39,5 +38,4 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tokbuild' has no attribute {name!r}")
-    with rare_collections():
-        return getattr(importlib.import_module(f"tokbuild.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"tokbuild.{_HOMES[name]}"), name)

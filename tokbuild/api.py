@@ -1,21 +1,26 @@
 """`tokbuild.train` and `tokbuild.build`: from the caller's arguments to a job for the builder."""
 
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tokenizers import Tokenizer
 
-from tokbuild.builder import build_job, make
+from tokbuild import builder
 from tokbuild.bundle.lock import Lock
 from tokbuild.corpus.document import WordSplitter
+from tokbuild.count.lazy_counts import Counts
 from tokbuild.recipe.checking import read_recipe
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
 from tokbuild.system.gc import rare_collections
+from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
+
+_builds = itertools.count()
 
 
 @rare_collections()
@@ -31,7 +36,8 @@ def train(
     recipe = read_recipe(recipe)
     with recipe.locating():
         pins = Lock(recipe, is_repeatable=corpus is None and word_splitter is None).pins
-        return make(Job(recipe, pins, corpus, word_splitter), threads, cluster)[0].file.runtime()
+        job = Job(recipe, pins, corpus, word_splitter)
+        return builder.train(job, threads, cluster).file.runtime()
 
 
 @rare_collections()
@@ -50,7 +56,9 @@ def build(
     """Check, count, learn, write `out/<name>`, test it, and lock the recipe."""
     recipe = read_recipe(recipe)
     target, is_repeatable = Path(out) / recipe.name, corpus is None and word_splitter is None
-    with recipe.locating():
+    # A program that builds again is better off importing transformers itself, once.
+    with recipe.locating(), Worker(is_separate=next(_builds) == 0) as worker:
         lock = Lock(recipe, locked, update, is_repeatable)
         job = Job(recipe, lock.pins, corpus, word_splitter)
-        return build_job(job, target, lock, force, threads, cluster)
+        counts = Counts(job.corpus, threads, cluster, word_splitter)
+        return builder.build(job, counts, target, lock, worker, force)

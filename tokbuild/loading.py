@@ -19,7 +19,7 @@ def open_tokenizer(name: str | Path) -> Definition:
     if not names_recipe(name):
         with outside_recipe("base"):
             return read_tokenizer(name).definition
-    from tokbuild.builder import make
+    from tokbuild.builder import train
     from tokbuild.bundle.lock import Lock
     from tokbuild.bundle.result import current_record
     from tokbuild.recipe.checking import read_recipe
@@ -28,14 +28,13 @@ def open_tokenizer(name: str | Path) -> Definition:
     recipe = read_recipe(name)
     with recipe.locating():
         job, bundle = Job(recipe, Lock(recipe).pins), Path("build", recipe.name)
-        return read_tokenizer(bundle).definition if current_record(bundle, job) else make(job)[0]
+        return read_tokenizer(bundle).definition if current_record(bundle, job) else train(job)
 
 
 def load(path: str | Path) -> Any:
     """A `transformers.PreTrainedTokenizerFast` for a bundle, or for any other tokenizer."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in open_tokenizer(path).files().items():
-            Path(folder, name).write_bytes(text.encode())
+        open_tokenizer(path).write(Path(folder))
         wrapper = load_wrapper(Path(folder))
     wrapper.name_or_path = str(path)
     return wrapper

@@ -133,7 +133,7 @@ from tokbuild.system import atomic_files
 target, version, calls_left, can_exchange = Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:])
 import filelock
 if not can_exchange:
-    storage._exchange = lambda first, second: False
+    atomic_files._exchange = lambda first, second: False
 
 def die_in_time(event, arguments):
     global calls_left
@@ -143,8 +143,9 @@ def die_in_time(event, arguments):
             os._exit(9)
 
 sys.addaudithook(die_in_time)
-with storage.whole_folder(target, lambda folder: [(folder / n).write_text(version) for n in "ab"]):
-    pass
+with atomic_files.whole_folder(target) as staging:
+    for name in "ab":
+        (staging.path / name).write_text(version)
 """
 
 
@@ -162,9 +163,9 @@ def test_death_at_any_step_leaves_one_whole_version(tmp_path, can_exchange):
         status = writer(target, str(step), step, can_exchange).wait()
         with (
             pytest.raises(ZeroDivisionError),
-            atomic_files.whole_folder(target, lambda folder: 1 / 0),
+            atomic_files.whole_folder(target),
         ):
-            pass
+            raise ZeroDivisionError
         files = content(target)
         assert (files["a"], files["mine"]) == (files["b"], b"kept")
         assert atomic_files.written_files(target)["a"] == atomic_files.file_digest(target / "a")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.words import count_corpus
 from tokbuild.corpus.opened import LocalSource
 from tokbuild.corpus.opening import open_corpus
 from tokbuild.corpus.source import Source
 from tokbuild.count import cluster
-from tokbuild.count.corpus_counts import count_corpus
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
 

@@ -8,12 +8,12 @@ from collections import Counter
 import datasets
 import pytest
 
+from tests.words import count_corpus
 from tokbuild.corpus.opened import LocalSource
 from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.corpus.parts import FileSpans
 from tokbuild.corpus.source import Source
 from tokbuild.count import corpus_counts, tally
-from tokbuild.count.corpus_counts import count_corpus
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system import disk_cache, memory

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import tokbuild
 from tests.projects import TEXT, charsmap, round_trip
-from tokbuild.builder import make
+from tokbuild.builder import train
 from tokbuild.recipe.job import Job
-from tokbuild.recipe.resolve.decoder import losses
+from tokbuild.schema.losses import losses
 from tokbuild.verify.checks import awkward_texts
 from tokbuild.verify.round_trip import RoundTrip
 
@@ -194,10 +194,10 @@ def attempt(action):
 @settings(max_examples=max(settings().max_examples, 300))
 def test_a_recipe_is_refused_or_loses_only_what_it_lists(data, samples):
     """Without the load test, which would hide a gap in the rules by refusing the build."""
-    made = attempt(lambda: make(Job(tokbuild.Recipe.model_validate(data), texts=[TEXT] * 2)))
+    made = attempt(lambda: train(Job(tokbuild.Recipe.model_validate(data), texts=[TEXT] * 2)))
     if made is None:
         return
-    file = made[0].file
+    file = made.file
     event("built")
     samples = samples + awkward_texts(file)
     assert sorted(file.token_ids().values()) == list(range(len(file.token_ids())))

@@ -12,7 +12,7 @@ from tests.projects import BYTE_LEVEL
 
 START = """
 import os, sys, tokbuild
-from tokbuild.system import worker
+from tokbuild.system.worker import Worker
 def children():
     import psutil
     return psutil.Process().children()
@@ -42,9 +42,9 @@ def test_a_fault_that_it_finds_is_reported(project):
     program = """
 from pathlib import Path
 from tokbuild.verify.load_test import load_test
-with aside.allowed():
-    aside.start()
-    failed = [check.name for check in load_test(Path(sys.argv[1])) if not check.passed]
+with Worker() as worker:
+    checks = load_test(Path(sys.argv[1]), worker=worker)
+    failed = [check.name for check in checks if not check.passed]
 print(failed, "transformers" in sys.modules)
 """
     assert run(program, config.parent) == "['same ids'] False\n"
@@ -52,10 +52,9 @@ print(failed, "transformers" in sys.modules)
 
 def test_a_call_runs_here_once_the_process_has_died():
     program = """
-with aside.allowed():
-    aside.start()
+with Worker() as worker:
     for turn in range(3):
-        with aside.calling(os.getpid) as result:
+        with worker.calling(os.getpid) as result:
             print(result() == os.getpid())
         for child in children():
             child.kill()
@@ -66,9 +65,8 @@ with aside.allowed():
 def test_it_does_not_outlive_a_killed_build():
     program = """
 import time
-with aside.allowed():
-    aside.start()
-    with aside.calling(time.sleep, 1000):
+with Worker() as worker:
+    with worker.calling(time.sleep, 1000):
         print(children()[0].pid, flush=True)
         os._exit(0)
 """

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -187,18 +185,3 @@ def test_a_broken_model_gets_a_message(cli, folders, tmp_path, spoil, expected):
 def test_an_input_is_never_the_output(cli, folders, tmp_path):
     arguments = folders(model_for("gpt2"), tokenizer_for("gpt2"), tokenizer_for("gpt2"))
     assert "is also an input" in cli(*arguments[:-1], tmp_path / "model").stderr
-
-
-def test_the_process_that_holds_the_weights_does_not_match_the_tokens(cli, folders, tmp_path):
-    (corpus := tmp_path / "corpus.txt").write_text("\n".join(TEXT), encoding="utf-8")
-    new = trained("bytes", {"eos": "<end>"}, size=130)
-    arguments = *folders(model_for("gpt2"), tokenizer_for("gpt2"), new), "--corpus", corpus
-    script = (
-        "from tokbuild.transplant import preparing; del preparing.plan_move\n"
-        "from tokbuild.cli.app import main; main()"
-    )
-    command = [sys.executable, "-c", script, *arguments, "--json"]
-    apart = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    here = json.loads(cli(*arguments, "--json").stdout)
-    assert apart.pop("loss") == pytest.approx(here.pop("loss"), abs=1e-3)
-    assert apart == here

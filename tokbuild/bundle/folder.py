@@ -1,7 +1,7 @@
-"""A bundle folder: written aside, tested there, and only then put in place."""
+"""A bundle folder: written beside its place, tested there, and only then put in place."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tokbuild.bundle.card import model_card
@@ -9,6 +9,7 @@ from tokbuild.bundle.vocab_table import vocab_table
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import foreign_files, whole_folder
+from tokbuild.system.worker import Worker
 from tokbuild.verify.checks import require
 from tokbuild.verify.load_test import check_in_place
 from tokbuild.verify.report import Report
@@ -22,31 +23,22 @@ _STALE = (
 )
 
 
-def write_bundle(
-    target: Path,
-    definition: Definition,
-    examine: Callable[[Path, Callable[[], object]], Report],
-) -> Report:
-    """`examine` tests the files in the folder that it is given, and raises on a fault.
-
-    It is also given work that it may do while it waits.
-    """
+@contextmanager
+def staged(target: Path, worker: Worker) -> Iterator[Path]:
+    """An empty folder to fill and test, which replaces `target` only if nothing fails."""
     if stale := [name for name in _STALE if (target / name).exists()]:
         raise TokbuildError.of(
             f"`{target / stale[0]}` is not from this build, and would override its settings",
             "delete it, or choose another output folder",
         )
-    reports: list[Report] = []
+    with whole_folder(target) as staging:
+        yield staging.path
+        staging.seal()
+        if foreign_files(staging.path):
+            require([check_in_place(staging.path, worker)])
 
-    def write(folder: Path) -> None:
-        for name, text in definition.files().items():
-            (folder / name).write_bytes(text.encode())
-        table = cache(lambda: vocab_table(definition.file).encode())
-        reports.append(examine(folder, table))
-        (folder / "vocab.tsv").write_bytes(table())
-        (folder / "README.md").write_bytes(model_card(definition, reports[0]).encode())
 
-    with whole_folder(target, write) as folder:
-        if foreign_files(folder):
-            require([check_in_place(folder)])
-    return reports[0]
+def write_card(folder: Path, definition: Definition, report: Report) -> None:
+    """The files that are for people: the model card and the readable vocabulary."""
+    (folder / "vocab.tsv").write_bytes(vocab_table(definition.file).encode())
+    (folder / "README.md").write_bytes(model_card(definition, report).encode())

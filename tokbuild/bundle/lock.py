@@ -23,7 +23,7 @@ SECTIONS = ("recipe", "pipeline", "sources", "output", "figures", "splits")
 Facts = dict[str, dict[str, Any]]  # by section, then by name
 
 _HEADER = "# Written by `tokbuild build`. Commit it with the recipe; do not edit it."
-_LEARNING = {"name", "trainer", "extend", "prune", "corpus", "evaluation"}
+_LEARNING = {"name", "corpus", "evaluation"}
 _PLACES = {"files", "dataset", "revision"}  # under [sources], by portable names
 _LONGEST_VALUE = 400
 _MAX_BYTES = 64 << 20
@@ -33,7 +33,8 @@ _REWRITE = "run `tokbuild build` without `--locked`, then review and commit the 
 
 def lock_text(job: Job, definition: Definition, report: "Report") -> str:
     """No time, absolute path or tool version goes in, so every clone writes the same."""
-    settings = job.recipe.model_dump(mode="json", include=_LEARNING, exclude_defaults=True)
+    shown = {*_LEARNING, *job.recipe.methods}
+    settings = job.recipe.model_dump(mode="json", include=shown, exclude_defaults=True)
     for source in settings.get("corpus", []) + settings.get("evaluation", []):
         for place in _PLACES:
             source.pop(place, None)

@@ -1,29 +1,22 @@
-"""A finished build: how it is published, and how it is recognised as still up to date."""
+"""A finished build: its result, and the record by which it is recognised as still up to date."""
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
-from tokbuild.bundle.folder import write_bundle
-from tokbuild.bundle.lock import Lock, lock_text
-from tokbuild.diagnostics import Diagnostic
+from tokbuild.bundle.lock import lock_text
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import file_digest, foreign_files, written_files
 from tokbuild.verify.checks import Check
-from tokbuild.verify.report import Report, examine
+from tokbuild.verify.report import Report
 from tokbuild.version import __version__
-
-if TYPE_CHECKING:
-    from tokbuild.count.corpus_counts import Share
 
 RECORD = ".tokbuild-build.json"
 
@@ -52,27 +45,11 @@ class BuildResult:
         return Tokenizer.from_file(str(self.path / "tokenizer.json"))
 
 
-def publish(
-    target: Path,
-    job: Job,
-    definition: Definition,
-    shares: Sequence["Share"],
-    notes: list[Diagnostic],
-    lock: Lock,
-) -> Record:
-    """Write the bundle and test it. It replaces the last one only if all is well."""
-    records: list[Record] = []
-
-    def examine_and_record(folder: Path, meanwhile: Callable[[], object]) -> Report:
-        report = examine(folder, job, definition.file, shares, notes, meanwhile)
-        inputs = _inputs(job) if lock.is_repeatable else None
-        records.append(Record(inputs, lock_text(job, definition, report), report))
-        lock.check(records[0].lock)
-        (folder / RECORD).write_bytes(TypeAdapter(Record).dump_json(records[0]))
-        return report
-
-    write_bundle(target, definition, examine_and_record)
-    return records[0]
+def write_record(folder: Path, job: Job, definition: Definition, report: Report) -> Record:
+    inputs = _inputs(job) if job.is_repeatable else None
+    record = Record(inputs, lock_text(job, definition, report), report)
+    (folder / RECORD).write_bytes(TypeAdapter(Record).dump_json(record))
+    return record
 
 
 def current_record(folder: Path, job: Job) -> Record | None:

@@ -28,8 +28,7 @@ def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
     longer = "word" if isinstance(model, BPE | WordLevel) else "piece"
 
     def unmade(token: str) -> str:
-        bare = token.removeprefix(spelling.prefix).removesuffix(spelling.suffix)
-        return longer if bare[1:] else letter
+        return longer if spelling.bare(token)[1:] else letter
 
     return zip(ids.values(), readable, [origins.get(t) or unmade(t) for t in ids], strict=True)
 

@@ -93,9 +93,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    if sys.argv[1:2] not in (["adapt"], ["lexicon"]):
-        # transformers would spend seconds importing torch, which its tokenizers never use.
-        sys.modules["torch"] = None  # type: ignore[assignment]
     atexit.register(gc.freeze)  # the last search for cycles would only delay the exit
     with rare_collections():
         app(prog_name="tokbuild")

@@ -1,6 +1,5 @@
 """Reading through the `datasets` library, shard by shard, as Arrow batches."""
 
-import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +16,6 @@ from tokbuild.corpus.readers.tables import read_tables
 from tokbuild.corpus.sampling import head, sample_blocks
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError, choose_from, library_errors
-
-# The command hides torch with a None here. `datasets` takes any entry for the real module.
-if sys.modules.get("torch", sys) is None:
-    del sys.modules["torch"]
 
 _BATCH_ROWS = 1000
 _SHARDS_FOR_TRAINING = 16

@@ -1,6 +1,6 @@
 """From a recipe's sources to one table of weighted word counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -49,22 +49,19 @@ class Counted(NamedTuple):
     sources: list[Share]
 
 
-def count_corpus(
+def count_sources(
     sources: Sequence[OpenSource],
     pipeline: TokenizerFile,
-    *,
     threads: int,
     cluster: str | None = None,
     word_splitter: WordSplitter | None = None,
-) -> Counted:
+) -> Iterator[Tally]:
     """The result is the same whatever the threads, the cluster and the state of the cache."""
     if cluster and (word_splitter or not all(source.portable for source in sources)):
         message = (
             "a cluster cannot count with `corpus=` or `word_splitter=`, which live in this process"
         )
         raise TokbuildError.of(message, "leave out `cluster`, or save the text to files")
-    by_weight: dict[float, list[WordCounts]] = {}
-    sizes = []
     with ExitStack() as stack:
         workers = None
         if cluster:
@@ -83,10 +80,16 @@ def count_corpus(
             workers.check_files([file for source in sources for file in source.files])
         for source, key in zip(sources, keys, strict=True):
             with source.reading():
-                tally = _count_source(source, key, pipeline, threads, workers, word_splitter)
-            sizes.append(tally.text_bytes)
-            _gather(by_weight.setdefault(source.weight, []), tally.words)
-            del tally  # once summed, it must not stay through the next source
+                yield _count_source(source, key, pipeline, threads, workers, word_splitter)
+
+
+def weighted_sum(sources: Sequence[OpenSource], tallies: Iterable[Tally]) -> Counted:
+    by_weight: dict[float, list[WordCounts]] = {}
+    sizes: list[int] = []
+    for tally in tallies:
+        _gather(by_weight.setdefault(sources[len(sizes)].weight, []), tally.words)
+        sizes.append(tally.text_bytes)
+        del tally  # once summed, it must not stay through the next source
     weights = [weight for weight, parts in by_weight.items() for _ in parts]
     words = add_words([part for parts in by_weight.values() for part in parts], weights)
     whole = sum(size * source.weight for source, size in zip(sources, sizes, strict=True))

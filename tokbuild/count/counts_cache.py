@@ -14,10 +14,7 @@ def counts_key(source: OpenSource, pipeline: TokenizerFile) -> str | None:
     """From the documents and all that shapes words. The library's release brings its Unicode."""
     if not source.content_key:
         return None
-    steps = pipeline.model_dump(mode="json", include={"normalizer", "pre_tokenizer"})
-    cut_out = [token.model_dump(exclude={"id"}) for token in pipeline.added_tokens]
-    cut_out.sort(key=lambda token: token["content"])
-    return disk_cache.key_of(tokenizers.__version__, source.content_key, steps, cut_out)
+    return disk_cache.key_of(tokenizers.__version__, source.content_key, pipeline.splitting_key())
 
 
 def load_counts(key: str) -> tuple[Tally, int] | None:

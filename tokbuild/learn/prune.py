@@ -6,12 +6,15 @@ from collections.abc import Collection
 import numpy as np
 
 from tokbuild import progress
+from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.read.file_faults import some_of
-from tokbuild.learn.bpe.encoding import BatchEncoder, bare_text
+from tokbuild.learn.bpe.encoding import BatchEncoder
 from tokbuild.learn.layout import uses
+from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable
+from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.training import Prune
 from tokbuild.schema.component import Trait
 from tokbuild.schema.models import (
@@ -25,11 +28,19 @@ from tokbuild.schema.models import (
 )
 from tokbuild.schema.post_processors import tokens_added_by
 from tokbuild.schema.scripts import script_of
+from tokbuild.schema.spelling import bare_text
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _KEY = ("prune", "vocab_size")
 _KEPT_IN_A_ROUND = 0.8
 _FOR_UNSEEN_CHARACTERS = 0.1  # of the size, where there is no room for all
+
+
+def prune(plan: Plan, counts: Counts) -> Learned:
+    """The method of `prune`."""
+    assert plan.recipe.prune
+    roles = plan.definition.wrapper.roles.values()
+    return Learned(prune_tokenizer(plan.file, counts(plan.file), plan.recipe.prune, roles))
 
 
 def prune_tokenizer(

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
-from tokbuild.diagnostics import TokbuildError
+from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.learn.alphabet import choose_alphabet, loners
 from tokbuild.learn.bpe.joining import add_alphabet, joiner
 from tokbuild.learn.bpe.merge_loop import learn_merges
 from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out
+from tokbuild.learn.methods import Learned
 from tokbuild.learn.unigram.estimation import learn_pieces
+from tokbuild.learn.word_limit import fit_word_limit
 from tokbuild.learn.wordlevel import commonest_words
+from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.resolve.numbering import around_learned
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import (
     BPE,
@@ -23,9 +28,25 @@ from tokbuild.schema.models import (
     affixes_of,
     falls_back_to_bytes,
 )
+from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _SIZE_KEY = ("trainer", "vocab_size")
+
+
+def train(plan: Plan, counts: Counts) -> Learned:
+    """The method of `trainer`."""
+    file, recipe, notes = plan.file, plan.recipe, list[Diagnostic]()
+    assert recipe.trainer
+    words, set_aside = counts(file), [token.content for token in file.added_tokens]
+    trainer = recipe.trainer.replace(initial_alphabet=_alphabet(file, recipe.trainer))
+    model = learn_model(
+        words, file.model, trainer, set_aside, threads=counts.threads, pipeline=file
+    )
+    if isinstance(model, WordPiece):
+        is_fixed = recipe.model is not None and recipe.model.spells_out("max_input_chars_per_word")
+        model, notes = fit_word_limit(model, words, is_fixed)
+    return Learned(around_learned(file, model, recipe.special_tokens.position == "first"), notes)
 
 
 def learn_model(
@@ -124,3 +145,13 @@ def _room(
 
 def _numbered(tokens: list[str]) -> dict[str, int]:
     return {token: number for number, token in enumerate(tokens)}
+
+
+def _alphabet(file: TokenizerFile, trainer: Trainer) -> list[str]:
+    """Those asked for, and the white space that the pipeline keeps, which lines do not show."""
+    spelling = Spelling.of(file)
+    if spelling.byte_level:
+        return []
+    kept = "".join(file.words("a b\tc\nd"))
+    spaces = [char for char in (spelling.marker or " ", "\t", "\n") if char in kept]
+    return list(dict.fromkeys([*map(spelling.spell, trainer.initial_alphabet), *spaces]))

@@ -3,18 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from tokbuild.builder import make
+from tokbuild.builder import train
 from tokbuild.corpus.formats import format_of
 from tokbuild.corpus.opening import open_corpus
 from tokbuild.corpus.source import Source
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
+from tokbuild.recipe.starters.drafts import FittedCorpus
+from tokbuild.recipe.yaml_document import Document
 
 _LOOKED_AT_BYTES = 100_000
 _TRIAL_BYTES = 30_000_000
 _ROUND_SIZES = (300, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000)
 _WRAPPED_WIDTH = 100
+
+
+def fit_corpus(corpus: str, template: str | None) -> FittedCorpus:
+    """`template` is the text of the starter recipe, if the new one trains a vocabulary."""
+    sample_by = choose_sample_by(corpus)
+    source = {"files": corpus, "sample_by": sample_by}
+    size = choose_size(Document(template, "template").data, source) if template else None
+    return FittedCorpus(corpus, sample_by, size)
 
 
 def choose_sample_by(corpus: str) -> str:
@@ -42,7 +52,7 @@ def choose_size(template: dict[str, Any], source: dict[str, Any]) -> int:
             "corpus": source | {"max_bytes": _TRIAL_BYTES},
             "trainer": template["trainer"] | settings,
         }
-        return len(make(Job(Recipe.model_validate(trial)))[0].file.token_ids())
+        return len(train(Job(Recipe.model_validate(trial))).file.token_ids())
 
     usual: int = template["trainer"]["vocab_size"]
     most = reached(2 * usual)

@@ -8,6 +8,7 @@ from typing import Any
 
 from tokbuild.diagnostics import quoted
 from tokbuild.schema.component import steps_of
+from tokbuild.schema.losses import losses
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.scripts import scripts_in
 from tokbuild.schema.spelling import Spelling
@@ -61,15 +62,14 @@ def summarize(definition: Definition) -> Summary:
             for t in sorted(file.added_tokens, key=lambda token: token.id)
         ],
         scripts=dict(sorted(scripts.items(), key=lambda entry: (-entry[1], entry[0]))),
-        losses=[step.loss for step in file.text_steps if step.loss],
+        losses=losses(file),
         settings=settings,
     )
 
 
 def token_scripts(token: str, spelling: Spelling) -> set[str]:
     """The scripts of a token's whole characters, its affixes aside."""
-    bare = token.removeprefix(spelling.prefix).removesuffix(spelling.suffix)
-    return scripts_in(spelling.to_bytes(bare).decode(errors="ignore"))
+    return scripts_in(spelling.to_bytes(spelling.bare(token)).decode(errors="ignore"))
 
 
 def describe_step(step: dict[str, Any]) -> str:

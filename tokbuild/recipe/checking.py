@@ -9,7 +9,8 @@ from tokbuild.recipe.model import InvalidRecipe, Recipe
 from tokbuild.recipe.plan import resolve
 
 _TOKENS = {"special_tokens", "added_tokens"}
-_PIPELINE = {"base", "normalizer", "pre_tokenizer", "model", "trainer", "extend", "prune"}
+_AFTERWARDS = {"post_processor", "decoder", "truncation", "padding", "wrapper", "expect"}
+_PIPELINE = {*Recipe.model_fields} - {"name", "description", "corpus", "evaluation", *_AFTERWARDS}
 # The sections that must be sound for a finding about each section to be trusted.
 _RESTS_ON = {
     "corpus": set(),
@@ -43,6 +44,6 @@ def read_recipe(recipe: Recipe | str | Path) -> Recipe:
             for fault in more
             if fault.key
             and fault.key[0] not in broken
-            and broken.isdisjoint(_RESTS_ON.get(str(fault.key[0]), _PIPELINE | _TOKENS))
+            and broken.isdisjoint(_RESTS_ON.get(str(fault.key[0]), _PIPELINE))
         ]
         raise rest.refusal(error.diagnostics + trusted) from None

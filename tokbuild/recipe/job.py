@@ -27,6 +27,7 @@ class Job:
         splitter: WordSplitter | None = None,
     ) -> None:
         self.recipe, self._pins, self.splitter = recipe, pins, splitter
+        self.is_repeatable = texts is None and splitter is None
         self.corpus: list[OpenSource] = []
         self.evaluation: list[OpenSource] = []
         faults: list[Diagnostic] = []

@@ -10,8 +10,10 @@ from pydantic import Field, PrivateAttr, ValidationError, field_validator
 from tokbuild.corpus.source import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
 from tokbuild.recipe import steps
-from tokbuild.recipe.sections import Base, Expect, SpecialTokens, Tokens, WrapperSection
-from tokbuild.recipe.training import Extend, Prune, Trainer
+from tokbuild.recipe.base_section import Base
+from tokbuild.recipe.expect_section import Expect
+from tokbuild.recipe.sections import SpecialTokens, Tokens, WrapperSection
+from tokbuild.recipe.training import Extend, MethodSection, Prune, Trainer
 from tokbuild.recipe.yaml_document import MAX_DEPTH, Document
 from tokbuild.schema.component import Strict
 from tokbuild.schema.lengths import Padding, Truncation
@@ -113,6 +115,11 @@ class Recipe(Strict):
             refusal.rest = super().model_validate({k: data[k] for k in data if k not in broken})
             refusal.rest._document, refusal.rest._path = document, path
         raise refusal from None
+
+    @property
+    def methods(self) -> dict[str, MethodSection]:
+        """The sections that say where the vocabulary comes from, such as `trainer`."""
+        return {name: section for name, section in self if isinstance(section, MethodSection)}
 
     @property
     def path(self) -> Path | None:

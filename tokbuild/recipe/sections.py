@@ -1,23 +1,13 @@
-"""The recipe's smaller sections: tokens, wrapper, base and expectations."""
+"""The recipe's sections for special tokens, added tokens and the wrapper."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from tokbuild.diagnostics import Key
-from tokbuild.recipe.steps import Pattern
 from tokbuild.schema.added_tokens import TokenOptions
-from tokbuild.schema.component import Strict, Text, TokenId, listed
+from tokbuild.schema.component import Strict, Text, TokenId, listed, short_for
 from tokbuild.schema.wrapper import ROLES, WrapperOptions
-
-
-def _short_for(field: str, model: type[Strict]) -> BeforeValidator:
-    """Let a bare value stand for a mapping that holds just `field`."""
-
-    def widen(value: Any) -> Any:
-        return value if isinstance(value, dict | model) else {field: value}
-
-    return BeforeValidator(widen, json_schema_input_type=str | model)
 
 
 class TokenEntry(TokenOptions):
@@ -27,7 +17,7 @@ class TokenEntry(TokenOptions):
     id: TokenId | None = Field(None, description="Refused unless the token does get this id.")
 
 
-Token = Annotated[TokenEntry, _short_for("content", TokenEntry)]
+Token = Annotated[TokenEntry, short_for("content", TokenEntry)]
 Tokens = Annotated[list[Token], listed(Token)]
 
 
@@ -83,40 +73,3 @@ class WrapperSection(WrapperOptions):
     @property
     def has_chat_template(self) -> bool:
         return self.spells_out("chat_template") or self.chat_template_file is not None
-
-
-class BaseSource(Strict):
-    """An existing tokenizer to start from."""
-
-    source: Text = Field(
-        description="A Hub id, folder, tokenizer.json, vocab.txt, SentencePiece or tiktoken file."
-    )
-    revision: Text | None = Field(None, description="A Hub branch, tag or commit.")
-    pattern: Pattern | None = Field(None, description="The split pattern of a tiktoken file.")
-    special_tokens: list[Text] = Field(
-        default_factory=list, description="The special tokens of a tiktoken file, in id order."
-    )
-
-
-Base = Annotated[BaseSource, _short_for("source", BaseSource)]
-
-
-class Example(Strict):
-    """How one text must be encoded, without the template's tokens."""
-
-    text: str | list[str] = Field(description="A text, or a list of pre-split words.")
-    tokens: list[str] | None = Field(None, description="Its tokens, as readable text.")
-    ids: list[TokenId] | None = Field(None, description="Its ids.")
-    max_tokens: int | None = Field(None, ge=0, description="The most tokens that it may take.")
-
-
-class Expect(Strict):
-    """The recipe's own tests, on `evaluation` or else on the corpus. A miss fails the build."""
-
-    max_tokens_per_word: float | None = Field(None, gt=0, description="For text with spaces.")
-    min_bytes_per_token: float | None = Field(None, gt=0, description="For any text.")
-    max_unknown_rate: float | None = Field(
-        None, ge=0, le=1, description="The share of tokens that may be the unknown token."
-    )
-    lossless: bool = Field(False, description="Every byte of any text comes back.")
-    examples: list[Example] = Field(default_factory=list, description="Texts with known tokens.")

@@ -1,6 +1,6 @@
 """The recipe sections that say how a vocabulary is learned: `trainer`, `extend` and `prune`."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -14,8 +14,20 @@ Count = Annotated[int, Field(ge=0, lt=2**40)]
 _ALLOW_SMALLER = "Accept fewer tokens when the corpus cannot fill the size."
 
 
-class Trainer(Strict):
+class MethodSection(Strict):
+    """A top-level section that says where the vocabulary comes from. A recipe has at most one."""
+
+    needs_base: ClassVar[bool] = True
+
+    @property
+    def needs_corpus(self) -> bool:
+        return True
+
+
+class Trainer(MethodSection):
     """Learn a new vocabulary from the corpus."""
+
+    needs_base = False
 
     vocab_size: Size = Field(description="The exact size, special and added tokens included.")
     allow_smaller: bool = Field(False, description=_ALLOW_SMALLER)
@@ -48,7 +60,7 @@ class Trainer(Strict):
     )
 
 
-class Extend(Strict):
+class Extend(MethodSection):
     """Add tokens to `base`. Every old id stays."""
 
     new_tokens: Size | None = Field(None, description="How many to learn from the corpus.")
@@ -61,8 +73,12 @@ class Extend(Strict):
     min_frequency: Count = Field(0, description="Learn no token seen less often.")
     allow_smaller: bool = Field(False, description=_ALLOW_SMALLER)
 
+    @property
+    def needs_corpus(self) -> bool:
+        return bool(self.new_tokens)
 
-class Prune(Strict):
+
+class Prune(MethodSection):
     """Keep the tokens of `base` that the corpus needs most."""
 
     vocab_size: Size = Field(description="The exact size, special and added tokens included.")

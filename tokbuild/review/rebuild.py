@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from tokbuild.builder import make
+from tokbuild.builder import train
 from tokbuild.bundle.lock import Lock, lock_text, parse_lock, text_digest
 from tokbuild.bundle.result import current_record
 from tokbuild.diagnostics import TokbuildError
@@ -25,7 +25,7 @@ def old_tokenizer(snapshot: Snapshot, path: str, new: Definition) -> Definition:
         for name, digest in lock.pins.items():
             if job.sources.get(name) != digest and not snapshot.has_in_git(recipe, name):
                 raise TokbuildError.of(f"`{name}` has changed, and git has no copy of the old one")
-        old = open_tokenizer(bundle) if current_record(bundle, job) else make(job)[0]
+        old = open_tokenizer(bundle) if current_record(bundle, job) else train(job)
         if _has_the_inputs_of(lock, job, old) and not _names(lock, old):
             raise TokbuildError.of("its lock records other output than the same inputs give today")
         return old

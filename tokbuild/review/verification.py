@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tokbuild.bundle.folder import write_bundle
+from tokbuild.bundle.folder import staged, write_card
 from tokbuild.diagnostics import TokbuildError, collecting, outside_recipe
 from tokbuild.formats.read.importing import TokenizerSource, find_tokenizer
 from tokbuild.loading import names_recipe, open_tokenizer
-from tokbuild.recipe.resolve.decoder import losses
+from tokbuild.schema.losses import losses
 from tokbuild.schema.wrapper import Definition
-from tokbuild.system.gc import rare_collections
+from tokbuild.system.worker import Worker
 from tokbuild.verify.checks import require
 from tokbuild.verify.diagnosis import damage
 from tokbuild.verify.load_test import load_test
@@ -17,22 +17,23 @@ from tokbuild.verify.report import Report
 from tokbuild.verify.verdict import Verdict, judge, judge_files, vital
 
 
-@rare_collections()
-def verify_tokenizer(name: str, documents: Sequence[str], repair_to: Path | None) -> Verdict:
+def verify_tokenizer(
+    name: str, documents: Sequence[str], repair_to: Path | None, worker: Worker
+) -> Verdict:
     """Afterwards `mended` is set only if a repaired bundle is in `repair_to`."""
     if names_recipe(name):
-        verdict = judge(open_tokenizer(name), documents)
+        verdict = judge(open_tokenizer(name), documents, worker)
     else:
         with outside_recipe("base"):
             source = find_tokenizer(name)
             if repair_to:
                 _check_apart(source, repair_to)
-            verdict = judge_files(source, documents, repair_to is not None)
+            verdict = judge_files(source, documents, worker, repair_to is not None)
         verdict.diagnostics += damage(source.folder) if source.folder else []
     mended, verdict.mended = verdict.mended, None
     if repair_to and mended:
         with collecting(verdict.diagnostics):
-            _write(mended, repair_to, documents)
+            _write(mended, repair_to, documents, worker)
             verdict.mended = mended
     return verdict
 
@@ -45,12 +46,12 @@ def _check_apart(source: TokenizerSource, target: Path) -> None:
         raise TokbuildError.of(message, "give `--repair` a new folder")
 
 
-def _write(definition: Definition, target: Path, documents: Sequence[str]) -> None:
-    def examine(folder: Path, _: object) -> Report:
-        checks = load_test(folder, documents, definition.file)
+def _write(definition: Definition, target: Path, documents: Sequence[str], worker: Worker) -> None:
+    with staged(target, worker) as folder:
+        definition.write(folder)
+        checks = load_test(folder, documents, definition.file, worker)
         require(vital(checks))
         passed, size = [check for check in checks if check.passed], len(definition.file.token_ids())
         about = "Written by `tokbuild verify --repair`."
-        return Report(target.resolve().name, size, passed, losses(definition.file), about)
-
-    write_bundle(target, definition, examine)
+        report = Report(target.resolve().name, size, passed, losses(definition.file), about)
+        write_card(folder, definition, report)

@@ -125,3 +125,12 @@ Pattern = Annotated[
 
 def pattern_text(pattern: RegexPattern | StringPattern) -> str:
     return pattern.Regex if isinstance(pattern, RegexPattern) else pattern.String
+
+
+def short_for(field: str, model: type[Strict]) -> BeforeValidator:
+    """Let a bare value stand for a mapping that holds just `field`."""
+
+    def widen(value: Any) -> Any:
+        return value if isinstance(value, dict | model) else {field: value}
+
+    return BeforeValidator(widen, json_schema_input_type=str | model)

@@ -85,6 +85,9 @@ class Spelling:
             return unspell_bytes(token)
         return (token.replace(self.marker, " ") if self.marker else token).encode()
 
+    def bare(self, token: str) -> str:
+        return bare_text(token, self.prefix, self.suffix)
+
     def readable(self, token: str) -> str:
         """The token as people are shown it, and as they type it in a recipe."""
         return show_bytes(self.to_bytes(token))
@@ -95,3 +98,14 @@ class Spelling:
             parts = re.split("(<0x[89A-F][0-9A-F]>)", text)
             return spell_bytes(b"".join(_BYTE_OF_TOKEN.get(p) or p.encode() for p in parts))
         return text.replace(" ", self.marker) if self.marker else text
+
+
+def bare_text(token: str, prefix: str, suffix: str) -> str:
+    """A token without its affixes: "##ab</w>" -> "ab". An affix alone is its own text."""
+    token = token.removesuffix(suffix) or token
+    return token.removeprefix(prefix) or token
+
+
+def affixed_forms(char: str, prefix: str, suffix: str) -> tuple[str, str, str, str]:
+    """A character as it starts a word, continues one, is a whole word, and ends one."""
+    return char, prefix + char, char + suffix, prefix + char + suffix

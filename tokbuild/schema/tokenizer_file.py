@@ -65,6 +65,12 @@ class TokenizerFile(Strict):
         """Everything but the vocabulary and the merges, as JSON data."""
         return self.model_dump(mode="json", exclude={"model": {"vocab", "merges"}})
 
+    def splitting_key(self) -> str:
+        """Equal for tokenizers that cut any text into the same words."""
+        steps = self.model_dump(mode="json", include={"normalizer", "pre_tokenizer"})
+        cut_out = [token.model_dump(exclude={"id"}) for token in self.added_tokens]
+        return json.dumps([steps, sorted(cut_out, key=lambda token: token["content"])])
+
     def to_json(self) -> str:
         """The file's text, one token and one merge a line."""
         model = self.model

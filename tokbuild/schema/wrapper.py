@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pydantic import Field
@@ -66,6 +67,10 @@ class Definition:
         """The two files that `AutoTokenizer.from_pretrained` needs, by name."""
         config = json.dumps(self.config(), ensure_ascii=False, indent=2) + "\n"
         return {"tokenizer.json": self._json, "tokenizer_config.json": config}
+
+    def write(self, folder: Path) -> None:
+        for name, text in self.files().items():
+            (folder / name).write_bytes(text.encode())
 
     @cached_property
     def _json(self) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -102,11 +102,25 @@ def spare_inputs(output: Path, inputs: Iterable[str | Path]) -> None:
             raise TokbuildError.of(f"`{output}` is also an input", "give the output another name")
 
 
-@contextmanager
-def whole_folder(target: Path, write: Callable[[Path], object]) -> Iterator[Path]:
-    """Fill a folder aside with `write`, yield it for checking, then put it in `target`'s place.
+class Staging:
+    """A folder that is being filled, and will take the place of `target`."""
 
-    Whatever else the user keeps in `target` is carried over, and is there during the check.
+    def __init__(self, path: Path, target: Path) -> None:
+        self.path, self._target, self._is_sealed = path, target, False
+
+    def seal(self) -> None:
+        """End the writing, and bring in the user's own files, so that the whole can be checked."""
+        if not self._is_sealed:
+            _write_manifest(self.path)
+            self._is_sealed = True
+        _carry_over(self._target, self.path)
+
+
+@contextmanager
+def whole_folder(target: Path) -> Iterator[Staging]:
+    """Yield an empty folder to fill. It takes `target`'s place if the block ends without a fault.
+
+    Whatever else the user keeps in `target` is carried over.
     """
     from filelock import FileLock
 
@@ -121,11 +135,8 @@ def whole_folder(target: Path, write: Callable[[Path], object]) -> Iterator[Path
             _recover(target, staged, retired)
             try:
                 staged.mkdir()
-                write(staged)
-                _seal(staged)
-                _carry_over(target, staged)
-                yield staged
-                _carry_over(target, staged)
+                yield (staging := Staging(staged, target))
+                staging.seal()
                 _publish(staged, target, retired)
             finally:
                 _recover(target, staged, retired)
@@ -147,7 +158,7 @@ def foreign_files(folder: Path) -> list[str]:
     return [name for name in names if name not in ours]
 
 
-def _seal(staged: Path) -> None:
+def _write_manifest(staged: Path) -> None:
     files = sorted(path for path in staged.rglob("*") if path.is_file())
     digests = {path.relative_to(staged).as_posix(): file_digest(path) for path in files}
     (staged / MANIFEST).write_text(json.dumps(digests, indent=2) + "\n")

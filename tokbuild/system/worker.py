@@ -1,6 +1,7 @@
-"""A second process, which imports transformers while this one trains and then tests beside it.
+"""A second process for calls that need transformers, which takes a second to import.
 
-It only saves time: whenever it is not there, or fails, the same call runs in this process.
+It imports transformers while this process trains, and hides torch from it, which tokenizers never
+use and which would add seconds. It only saves time: if it cannot start, or dies, a call runs here.
 """
 
 import gc
@@ -11,95 +12,131 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
+
+from tokbuild.diagnostics import TokbuildError
 
 Result = TypeVar("Result")
 
 
-class _Helper:
-    has_run = False  # a program that builds again is better off importing transformers, once
+class Worker:
+    """Use it in a `with` block, whose end stops the process. It takes one call at a time."""
 
-    def __init__(self) -> None:
-        self.process: subprocess.Popen[bytes] | None = None
+    def __init__(self, is_separate: bool = True) -> None:
+        """Unless `is_separate`, every call runs in this process."""
+        self._may_start = is_separate
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._stop()
 
     def start(self) -> None:
+        """Start the process ahead of the first call, unless it would save nothing."""
         is_python = Path(sys.executable or "").name.startswith("python")  # and no host program
-        if _Helper.has_run or "transformers" in sys.modules or not is_python:
-            return
-        _Helper.has_run = True
-        with suppress(OSError):
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            )
+        if self._may_start and is_python and "transformers" not in sys.modules:
+            with suppress(OSError):
+                self._process = _spawn()
+        self._may_start = False
 
-    def stop(self) -> None:
-        if process := self.process:
-            self.process = None
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with self.calling(function, *arguments) as result:
+            return result()
+
+    @contextmanager
+    def calling(
+        self, function: Callable[..., Result], *arguments: Any
+    ) -> Iterator[Callable[[], Result]]:
+        """Begin a call, and yield what waits for its result. It does not outlive the block."""
+        self.start()
+        call, process = partial(function, *arguments), self._process
+        if not process:
+            yield cache(call)
+            return
+        is_answered = False
+
+        @cache
+        def result() -> Result:
+            nonlocal is_answered
+            try:
+                answer = _receive(process)
+            except ChildProcessError:
+                self._stop()
+                return call()
+            is_answered = True
+            return _unwrapped(answer)  # type: ignore[no-any-return]
+
+        try:
+            _send(process, call)
+            yield result
+        finally:
+            if not is_answered:
+                self._stop()
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
             with suppress(OSError), process:
                 process.kill()
 
 
-_helper: ContextVar[_Helper | None] = ContextVar("helper", default=None)
+def isolated(function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
+    """Make a call that may run away in a process of its own, and never in this one.
 
-
-@contextmanager
-def allowed() -> Iterator[None]:
-    """Within this, `start` has an effect. The process ends with the outermost such block."""
-    if _helper.get():
-        yield
-        return
-    token = _helper.set(helper := _Helper())
-    try:
-        yield
-    finally:
-        helper.stop()
-        _helper.reset(token)
-
-
-def start() -> None:
-    if helper := _helper.get():
-        helper.start()
-
-
-@contextmanager
-def calling(function: Callable[..., Result], *arguments: Any) -> Iterator[Callable[[], Result]]:
-    """Begin a call, and yield what waits for its result. It does not outlive the block."""
-    call, helper = partial(function, *arguments), _helper.get()
-    if not (helper and (process := helper.process) and process.stdin and (pipe := process.stdout)):
-        yield call
-        return
-    results: list[Result] = []
-
-    def result() -> Result:
+    Raises ChildProcessError if that process dies or has not answered within `seconds`.
+    """
+    with suppress(BrokenPipeError), _spawn() as process:
+        (alarm := threading.Timer(seconds, process.kill)).start()
         try:
-            results.append(pickle.load(pipe))
-        except (OSError, EOFError, pickle.UnpicklingError):
-            helper.stop()
-        return results[0] if results else call()
+            _send(process, partial(function, *arguments))
+            return _unwrapped(_receive(process))  # type: ignore[no-any-return]
+        finally:
+            alarm.cancel()
+            process.kill()
+    raise ChildProcessError
 
+
+def _spawn() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+    )
+
+
+def _send(process: "subprocess.Popen[bytes]", call: Callable[[], object]) -> None:
+    assert process.stdin
+    with suppress(OSError):  # it has died, which `_receive` will find
+        pickle.dump(call, process.stdin)
+        process.stdin.flush()
+
+
+def _receive(process: "subprocess.Popen[bytes]") -> Any:
+    assert process.stdout
     try:
-        with suppress(OSError):
-            pickle.dump(call, process.stdin)
-            process.stdin.flush()
-        yield result
-    finally:
-        if not results:
-            helper.stop()
+        return pickle.load(process.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        raise ChildProcessError from error
+
+
+def _unwrapped(answer: Any) -> Any:
+    if isinstance(answer, TokbuildError):
+        raise answer
+    return answer
 
 
 def _serve() -> None:
-    """Work on another thread, so that this one sees at once when the parent is gone."""
+    """Calls run on another thread, so that this one sees at once when the parent is gone."""
     answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not mix with them
+    os.dup2(2, 1)  # whatever a library prints must not mix with the answers
     threading.excepthook = lambda failure: os._exit(1)
-    sys.modules["torch"] = None  # type: ignore[assignment]  # seconds to import, and not needed
+    sys.modules["torch"] = None  # type: ignore[assignment]
     gc.disable()
 
     def prepare() -> None:
@@ -107,7 +144,10 @@ def _serve() -> None:
 
     def answer(call: Callable[[], Any], earlier: threading.Thread) -> None:
         earlier.join()
-        pickle.dump(call(), answers)
+        try:
+            pickle.dump(call(), answers)
+        except TokbuildError as error:
+            pickle.dump(error, answers)
         answers.flush()
         gc.collect()
 

@@ -4,12 +4,11 @@ Jinja's sandbox keeps a template from running code, but not from looping or fill
 So it is rendered in a process of its own, with a limit on both.
 """
 
-import json
-import subprocess
 import sys
 from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system.worker import isolated
 
 MAX_SECONDS = 5
 MAX_BYTES = 1 << 30
@@ -20,13 +19,11 @@ _KEY = ("wrapper", "chat_template")
 
 def check_chat(folder: Path, is_own: bool) -> str:
     """A template that came with a base need not fit this conversation, but it must end."""
-    command = [sys.executable, "-P", "-m", __name__, str(folder)]
     try:
-        done = subprocess.run(command, capture_output=True, timeout=60 * MAX_SECONDS, check=True)
-    except (subprocess.TimeoutExpired, subprocess.CalledProcessError) as error:
+        outcome = isolated(_try, str(folder), seconds=60 * MAX_SECONDS)
+    except ChildProcessError as error:
         message = f"the chat template does not finish in {MAX_SECONDS} s and {MAX_BYTES >> 30} GB"
         raise TokbuildError.of(message, "look for a runaway loop", _KEY) from error
-    outcome = json.loads(done.stdout.splitlines()[-1])
     if "fault" not in outcome:
         return str(outcome["detail"])
     if is_own:
@@ -35,7 +32,6 @@ def check_chat(folder: Path, is_own: bool) -> str:
 
 
 def _try(folder: str) -> dict[str, str]:
-    sys.modules["torch"] = None  # type: ignore[assignment]  # seconds to import, and not needed
     from transformers import PreTrainedTokenizerFast
 
     tokenizer = PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)
@@ -73,7 +69,3 @@ def _limit_resources() -> None:
         seconds = int(sum(used.cpu_times()[:2])) + 1 + MAX_SECONDS
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         resource.setrlimit(resource.RLIMIT_AS, (used.memory_info().vms + MAX_BYTES,) * 2)
-
-
-if __name__ == "__main__":
-    print(json.dumps(_try(sys.argv[1])))

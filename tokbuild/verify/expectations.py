@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, quoted
-from tokbuild.recipe.resolve.decoder import losses
-from tokbuild.recipe.sections import Example, Expect
+from tokbuild.recipe.expect_section import Example, Expect
 from tokbuild.schema.component import marker_loss
+from tokbuild.schema.losses import losses
 from tokbuild.verify.checks import Check, awkward_texts
 from tokbuild.verify.metrics import Figures, Meter
 from tokbuild.verify.round_trip import RoundTrip, difference

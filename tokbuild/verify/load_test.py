@@ -4,8 +4,8 @@ import json
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,8 @@ from tokbuild.formats.read.file_faults import file_faults
 from tokbuild.schema.models import BPE, Unigram
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES
-from tokbuild.system import worker
 from tokbuild.system.atomic_files import read_text
+from tokbuild.system.worker import Worker
 from tokbuild.verify.chat import check_chat
 from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
 from tokbuild.verify.round_trip import RoundTrip, check_round_trip
@@ -32,67 +32,82 @@ _OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
 
 
 def load_test(
-    folder: Path, documents: Sequence[Document] = (), base: TokenizerFile | None = None
+    folder: Path,
+    documents: Sequence[Document] = (),
+    base: TokenizerFile | None = None,
+    worker: Worker | None = None,
 ) -> list[Check]:
-    return LoadTest(folder, documents).run(base)
+    test = LoadTest(folder, documents, base, worker)
+    with test.trying_wrappers():
+        return test.run()
 
 
-def check_in_place(folder: Path) -> Check:
+def check_in_place(folder: Path, worker: Worker | None = None) -> Check:
     """Whether the other files of a folder, such as a model's config.json, change the ids."""
-    test = LoadTest(folder, [])
-
-    def same_ids() -> str:
-        with test.wrappers([PLAIN, AUTO]) as wrappers:
-            return test.same_ids(wrappers)
-
-    return run_check("same ids", same_ids)
+    test = LoadTest(folder, [], worker=worker)
+    with test.trying_wrappers([PLAIN, AUTO]):
+        return run_check("same ids", test.same_ids) if test.parses.passed else test.parses
 
 
 class LoadTest:
-    def __init__(self, folder: Path, documents: Sequence[Document]) -> None:
-        self.folder, self._given = folder, documents
+    """`base` is the tokenizer that this one was made from, whose own quirks are let pass."""
 
-    def run(
+    def __init__(
         self,
+        folder: Path,
+        documents: Sequence[Document],
         base: TokenizerFile | None = None,
-        has_own_chat: bool = False,
-        scratch: Path | None = None,
-        meanwhile: Callable[[], object] = lambda: None,
-    ) -> list[Check]:
-        """`base` is the tokenizer that this one was made from, whose own quirks are let pass.
+        worker: Worker | None = None,
+    ) -> None:
+        self.folder, self._given, self._base = folder, documents, base
+        self._worker = worker or Worker(is_separate=False)
+        self._wrappers: Wrappers = dict
+
+    @contextmanager
+    def trying_wrappers(
+        self, ways: Sequence[str] = (PLAIN, AUTO, COPY), scratch: Path | None = None
+    ) -> Iterator[None]:
+        """Within this block the worker loads the folder in transformers, and `run` can be called.
 
         A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
-        `meanwhile` is other work, to be done while a second process may be trying the wrappers.
         """
-        if not (parsed := run_check("schema", lambda: self.file.version)).passed:
-            return [parsed]
-        with self.wrappers([PLAIN, AUTO, COPY], scratch) as wrappers:
-            if not (schema := run_check("schema", self.schema)).passed:
-                return [schema]
-            round_trip = run_check(
-                "round trip",
-                lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, base),
-            )
-            saved = run_check("save and reload", self.library_saves)
-            if round_trip.passed and saved.passed:
-                meanwhile()
-            same_ids = run_check("same ids", lambda: self.same_ids(wrappers))
-            if saved.passed:
-                saved = run_check("save and reload", lambda: self.transformers_saves(wrappers))
+        with ExitStack() as stack:
+            if self.parses.passed:
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+                arguments = self.folder.absolute(), ways, self.compared, self._has_dropout
+                call = self._worker.calling(behaviours, *arguments, copy.absolute())
+                self._wrappers = stack.enter_context(call)
+            yield
+
+    def run(self, has_own_chat: bool = False) -> list[Check]:
+        schema, *others = self.library_checks
+        if not schema.passed:
+            return [schema]
+        saved, round_trip = others
+        same_ids = run_check("same ids", self.same_ids)
+        if saved.passed:
+            saved = run_check("save and reload", self.transformers_saves)
         checks = [schema, same_ids, saved, round_trip]
         if self.config.get("chat_template"):
-            is_own = has_own_chat or base is None
+            is_own = has_own_chat or self._base is None
             checks.append(run_check("chat template", lambda: check_chat(self.folder, is_own)))
         return checks
 
-    @contextmanager
-    def wrappers(self, ways: list[str], scratch: Path | None = None) -> Iterator[Wrappers]:
-        arguments = self.folder.absolute(), ways, self.compared, self._has_dropout
-        with (
-            tempfile.TemporaryDirectory(dir=scratch) as copy,
-            worker.calling(behaviours, *arguments, Path(copy).absolute()) as result,
-        ):
-            yield cache(result)
+    @cached_property
+    def parses(self) -> Check:
+        return run_check("schema", lambda: self.file.version)
+
+    @cached_property
+    def library_checks(self) -> list[Check]:
+        """The checks that need only `tokenizers`, and so do not wait for the worker."""
+        schema = run_check("schema", self.schema) if self.parses.passed else self.parses
+        if not schema.passed:
+            return [schema]
+        round_trip = run_check(
+            "round trip",
+            lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, self._base),
+        )
+        return [schema, run_check("save and reload", self.library_saves), round_trip]
 
     @cached_property
     def file(self) -> TokenizerFile:
@@ -153,9 +168,9 @@ class LoadTest:
                 raise TokbuildError.of(message, "declare it in tokenizer.json, or remove it")
         return f"both files read back, with {len(self.file.token_ids()):,} tokens"
 
-    def same_ids(self, wrappers: Wrappers) -> str:
-        self._compare(wrappers, PLAIN)
-        self._compare(wrappers, AUTO)
+    def same_ids(self) -> str:
+        self._compare(PLAIN)
+        self._compare(AUTO)
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
                 # One at a time, since each is filled to a length that may be huge.
@@ -173,13 +188,13 @@ class LoadTest:
             raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
         return "nothing changes in tokenizers"
 
-    def transformers_saves(self, wrappers: Wrappers) -> str:
-        self._compare(wrappers, COPY)
+    def transformers_saves(self) -> str:
+        self._compare(COPY)
         return "nothing changes, in tokenizers or in transformers"
 
-    def _compare(self, wrappers: Wrappers, name: str) -> None:
+    def _compare(self, name: str) -> None:
         expected, texts = self.ids, self.compared
-        if isinstance(found := wrappers()[name], TokbuildError):
+        if isinstance(found := self._wrappers()[name], TokbuildError):
             raise found
         if found.tokens != (size := self.raw.get_vocab_size()):
             problem = f"has {found.tokens} tokens, and tokenizer.json {size}"

@@ -6,11 +6,11 @@ from itertools import count
 from tokbuild.diagnostics import quoted
 from tokbuild.formats.read.file_faults import describe, holes, spells_any_text
 from tokbuild.formats.read.wrapper_config import USUAL_ROLES
-from tokbuild.learn.bpe.encoding import bare_text
 from tokbuild.schema import post_processors as post
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Trait
 from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Merge, Unigram, affixes_of, ids_of
+from tokbuild.schema.spelling import bare_text
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 PLACEHOLDER = "<unused_{}>"

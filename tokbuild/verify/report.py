@@ -1,9 +1,7 @@
 """All that a build finds out about its tokenizer, from the files that it has written."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +9,11 @@ from typing import TYPE_CHECKING
 from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.corpus.opened import OpenSource
-from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
+from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.job import Job
-from tokbuild.recipe.resolve.decoder import losses
+from tokbuild.schema.losses import losses
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.worker import Worker
 from tokbuild.verify.checks import SENTENCES, Check, affordable, require
 from tokbuild.verify.expectations import check_expectations
 from tokbuild.verify.load_test import LoadTest
@@ -56,13 +55,13 @@ class Report:
     splits: dict[str, list[str]] = field(default_factory=dict)
 
 
-def examine(
+def verify(
     folder: Path,
     job: Job,
     file: TokenizerFile,
     shares: Sequence["Share"],
     notes: list[Diagnostic],
-    meanwhile: Callable[[], object],
+    worker: Worker,
 ) -> Report:
     """Run the load test and then the recipe's `expect`. Raises if any check fails."""
     recipe, base = job.recipe, job.plan.base
@@ -71,25 +70,17 @@ def examine(
         seen = list(chain.from_iterable(samples))
         held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
         tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
-        test, measured = LoadTest(folder, tried), held_out or seen
-
-        @cache
-        def measurements() -> tuple[Meter, Figures | None, list[Figures | None]]:
-            meter = Meter(file, test.raw)
-            whole = _figures(meter, measured)
-            return meter, whole, [whole if s == measured else _figures(meter, s) for s in samples]
-
-        def other_work() -> None:
-            meanwhile()
-            with suppress(TokbuildError):  # a failed check says it better
-                measurements()
-
-        checks = test.run(base, recipe.wrapper.has_chat_template, folder, other_work)
+        test, measured = LoadTest(folder, tried, base, worker), held_out or seen
+        with test.trying_wrappers(scratch=folder):
+            if all(check.passed for check in test.library_checks):  # measure while the worker loads
+                meter = Meter(file, test.raw)
+                figures = _figures(meter, measured)
+                by_source = [figures if s == measured else _figures(meter, s) for s in samples]
+            checks = test.run(recipe.wrapper.has_chat_template)
         require(checks)
         texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
         notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
-        meter, figures, by_source = measurements()
         checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
         require(checks)
     shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]

@@ -7,8 +7,8 @@ from itertools import groupby
 from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import TokbuildError, quoted
-from tokbuild.recipe.resolve.decoder import drops_spaces, losses, may_be_unknown, misread_affixes
 from tokbuild.schema.component import Trait
+from tokbuild.schema.losses import drops_spaces, losses, may_be_unknown, misread_affixes
 from tokbuild.schema.models import BPE, BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile

@@ -11,9 +11,10 @@ from tokbuild.formats.read.file_faults import located
 from tokbuild.formats.read.importing import TokenizerSource
 from tokbuild.formats.read.tokenizer_files import MERGES, TOKENIZER, VOCABULARIES
 from tokbuild.formats.read.tokenizer_json import Draft
-from tokbuild.recipe.resolve.decoder import losses
+from tokbuild.schema.losses import losses
 from tokbuild.schema.models import BPE
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system.worker import Worker
 from tokbuild.verify import diagnosis
 from tokbuild.verify.checks import Check
 from tokbuild.verify.health import health
@@ -43,7 +44,7 @@ class Verdict:
 
 
 def judge_files(
-    source: TokenizerSource, documents: Sequence[str], will_repair: bool = False
+    source: TokenizerSource, documents: Sequence[str], worker: Worker, will_repair: bool = False
 ) -> Verdict:
     verdict = Verdict()
     found = verdict.diagnostics
@@ -51,7 +52,7 @@ def judge_files(
         marks = list(diagnosis.byte_order_marks(source))
         found += marks
         if (draft := source.draft()) is None:
-            return judge(source.definition(None), documents)
+            return judge(source.definition(None), documents, worker)
         refused = diagnosis.refused_parts(draft)
         found += diagnosis.draft_faults(draft) + refused
         if draft.unreadable or refused or not draft.file.model.vocab:
@@ -65,7 +66,7 @@ def judge_files(
             definition = source.definition(draft)
             found += diagnosis.unknown_roles(source, draft.file)
             found += diagnosis.overriding(source, draft.file, definition.file)
-            verdict = judge(definition, documents, verdict)
+            verdict = judge(definition, documents, worker, verdict)
         else:  # what would be left after a repair is worth knowing now
             model = mended.model
             if isinstance(model, BPE) and draft.file.model.unk_token is None:
@@ -80,16 +81,15 @@ def judge_files(
 
 
 def judge(
-    definition: Definition, documents: Sequence[str], verdict: Verdict | None = None
+    definition: Definition, documents: Sequence[str], worker: Worker, verdict: Verdict | None = None
 ) -> Verdict:
     """The health and the load test of a tokenizer that has no faults."""
     verdict = verdict or Verdict()
     verdict.definition = verdict.mended = definition
     with collecting(verdict.diagnostics), tempfile.TemporaryDirectory() as folder:
         verdict.diagnostics += health(definition.file)
-        for name, text in definition.files().items():
-            Path(folder, name).write_bytes(text.encode())
-        verdict.checks = load_test(Path(folder), documents)
+        definition.write(Path(folder))
+        verdict.checks = load_test(Path(folder), documents, worker=worker)
         for check in verdict.checks:
             is_vital = check.name in _VITAL_CHECKS
             verdict.diagnostics += [

@@ -7,13 +7,12 @@ import typer
 
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
-from tokbuild.system import worker
+from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
     from tokbuild.bundle.result import BuildResult
 
 
-@worker.allowed()  # for all the recipes
 def build(
     recipes: Recipes,
     out: Annotated[
@@ -43,37 +42,41 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Check, train, write, test and lock each recipe."""
-    from tokbuild import api
+    from tokbuild import builder
+    from tokbuild.bundle.lock import Lock
+    from tokbuild.count.lazy_counts import Counts
     from tokbuild.recipe.checking import read_recipe
+    from tokbuild.recipe.job import Job
 
     outcomes: list[dict[str, Any]] = []
     claimed: dict[str, Path] = {}
-    for path in dict.fromkeys(recipes):
-        try:
-            recipe = read_recipe(path)
-            if (first := claimed.setdefault(recipe.name, path)) != path:
-                message = f"`{path}` and `{first}` would both be built into `{out / recipe.name}`"
-                raise TokbuildError.of(message, "give one of them another `name`")
-            result = api.build(
-                recipe,
-                out,
-                locked=locked,
-                update=update,
-                force=force,
-                threads=threads,
-                cluster=cluster,
-            )
-        except TokbuildError as error:
-            is_skipped = skip_unreachable and isinstance(error, Unreachable)
-            reason = f"passed over {path}: {error.diagnostics[0].message}"
-            faults = [Diagnostic(reason, severity="warning")] if is_skipped else error.diagnostics
-            print_diagnostics(faults)
-            outcomes.append({"recipe": path, "ok": is_skipped, "diagnostics": faults})
-            continue
-        built = {"path": result.path, "up_to_date": result.up_to_date, **vars(result.report)}
-        outcomes.append({"recipe": path, "ok": True, **built})
-        if not as_json:
-            _print_result(result)
+    with Worker() as worker:  # one for all the recipes
+        for path in dict.fromkeys(recipes):
+            try:
+                recipe = read_recipe(path)
+                if (first := claimed.setdefault(recipe.name, path)) != path:
+                    message = (
+                        f"`{path}` and `{first}` would both be built into `{out / recipe.name}`"
+                    )
+                    raise TokbuildError.of(message, "give one of them another `name`")
+                with recipe.locating():
+                    lock = Lock(recipe, locked, update)
+                    job = Job(recipe, lock.pins)
+                    counts = Counts(job.corpus, threads, cluster)
+                    result = builder.build(job, counts, out / recipe.name, lock, worker, force)
+            except TokbuildError as error:
+                is_skipped = skip_unreachable and isinstance(error, Unreachable)
+                reason = f"passed over {path}: {error.diagnostics[0].message}"
+                faults = (
+                    [Diagnostic(reason, severity="warning")] if is_skipped else error.diagnostics
+                )
+                print_diagnostics(faults)
+                outcomes.append({"recipe": path, "ok": is_skipped, "diagnostics": faults})
+                continue
+            built = {"path": result.path, "up_to_date": result.up_to_date, **vars(result.report)}
+            outcomes.append({"recipe": path, "ok": True, **built})
+            if not as_json:
+                _print_result(result)
     is_ok = all(outcome["ok"] for outcome in outcomes)
     if as_json:
         print_json({"ok": is_ok, "builds": outcomes})

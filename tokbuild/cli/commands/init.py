@@ -26,8 +26,9 @@ def init(
 ) -> None:
     """Write a commented recipe that builds as it stands."""
     from tokbuild.loading import names_recipe
+    from tokbuild.measure.fitting import fit_corpus
     from tokbuild.recipe.model import Recipe
-    from tokbuild.recipe.starters.drafts import from_template, from_tokenizer
+    from tokbuild.recipe.starters.drafts import from_template, from_tokenizer, template_text
     from tokbuild.system.atomic_files import write_file
 
     if template and base:
@@ -36,8 +37,8 @@ def init(
     Recipe.model_validate({"name": target.stem})
     if os.path.lexists(target):
         raise TokbuildError.of(f"`{target}` exists already", "choose another name, or delete it")
-    if base:
-        write_file(target, from_tokenizer(base, corpus, target))
-    else:
-        write_file(target, from_template(template or "default", corpus, target))
+    text = "" if base else template_text(template or "default")
+    fitted = fit_corpus(corpus, text) if corpus is not None else None
+    draft = from_tokenizer(base, fitted, target) if base else from_template(text, fitted, target)
+    write_file(target, draft)
     typer.echo(printable(f"Wrote {target}. Next: tokbuild build {shlex.quote(str(target))}"))

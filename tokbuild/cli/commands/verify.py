@@ -7,7 +7,7 @@ import typer
 
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
 from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
-from tokbuild.system import worker
+from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
     from tokbuild.verify.verdict import Verdict
@@ -16,7 +16,6 @@ _CORPUS_BYTES = 1_000_000
 _MOST_SHOWN = 200
 
 
-@worker.allowed()
 def verify(
     tokenizer: TokenizerName,
     corpus: Annotated[
@@ -31,12 +30,13 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Find every fault in a tokenizer, whether it loads or not, and check its health."""
-    worker.start()
-    from tokbuild.corpus.sample import sample_file
-    from tokbuild.review.verification import verify_tokenizer
+    with Worker() as worker:
+        worker.start()
+        from tokbuild.corpus.sample import sample_file
+        from tokbuild.review.verification import verify_tokenizer
 
-    documents = sample_file(corpus, _CORPUS_BYTES) if corpus else []
-    verdict = verify_tokenizer(tokenizer, documents, repair)
+        documents = sample_file(corpus, _CORPUS_BYTES) if corpus else []
+        verdict = verify_tokenizer(tokenizer, documents, repair, worker)
     is_ok = verdict.mended is not None if repair else verdict.ok
     if model and (definition := verdict.mended or verdict.definition):
         from tokbuild.transplant.planning.fit import check_fit

@@ -1,9 +1,6 @@
 """Each normalizer and pre-tokenizer, said in stages."""
 
-import base64
 from collections.abc import Callable
-
-import numpy as np
 
 from tokbuild.count.pipeline.library import normalizing
 from tokbuild.count.pipeline.pieces import OPENS, ORIGIN
@@ -13,6 +10,7 @@ from tokbuild.regex import character_classes
 from tokbuild.regex.character_classes import NUMERIC, PUNCTUATION, SPACE, WORD, outside, where
 from tokbuild.regex.parser import ANY, Choice, Concat, Literal, Node, Repeat, Unsupported
 from tokbuild.schema import normalizers, pre_tokenizers
+from tokbuild.schema.charsmap import Charsmap
 from tokbuild.schema.component import Component, RegexPattern, StringPattern
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import spell_bytes
@@ -40,7 +38,7 @@ def normalizer_stages(step: Component) -> list[Stage]:
         case normalizers.UnicodeForm() | normalizers.BertNormalizer(strips_accents=True):
             return [_normal_form(normalizing(step), drops=step.type == "BertNormalizer")]
         case normalizers.Precompiled():
-            return [_by_grapheme(normalizing(step), base64.b64decode(step.precompiled_charsmap))]
+            return [_by_grapheme(normalizing(step), Charsmap.parse(step.precompiled_charsmap))]
         case (
             normalizers.Lowercase()
             | normalizers.StripAccents()
@@ -100,24 +98,12 @@ def _normal_form(normalize: Callable[[str], str], drops: bool) -> Stage:
     )
 
 
-def _by_grapheme(normalize: Callable[[str], str], table: bytes) -> Stage:
+def _by_grapheme(normalize: Callable[[str], str], table: Charsmap) -> Stage:
     """A SentencePiece table is applied a grapheme at a time; these clusters hold whole ones."""
     link = where(character_classes.links)
     maybe_plain = Repeat(outside(link), 0, 1)
     linked = Concat((maybe_plain, link))
-    steady = _CONTROLS + "".join(char for char in _SIGNS if not _starts_a_key(table, char))
-    if any(_starts_a_key(table, char) for char in _PREPENDED):
+    steady = _CONTROLS + "".join(char for char in _SIGNS if not table.has_prefix(char))
+    if any(table.has_prefix(char) for char in _PREPENDED):
         steady = ""
     return Translate(normalize, Concat((Repeat(linked, 1), maybe_plain)), link, steady)
-
-
-def _starts_a_key(table: bytes, text: str) -> bool:
-    """Follow `text` through the table's trie, a darts-clone double array after its size."""
-    units = np.frombuffer(table, "<u4", int.from_bytes(table[:4], "little") // 4, offset=4)
-    position = 0
-    for byte in text.encode():
-        unit = int(units[position])
-        position ^= (unit >> 10 << ((unit & 0x200) >> 6)) ^ byte
-        if position >= len(units) or int(units[position]) & 0x800000FF != byte:
-            return False
-    return True

@@ -22,6 +22,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES, WrapperOptions
 from tokbuild.system import disk_cache
 from tokbuild.system.extras import require_extra
+from tokbuild.system.worker import Worker
 
 _GENERIC = (None, "PreTrainedTokenizerFast", "TokenizersBackend")
 _TEXT_SETTINGS = {"tokenizer_class", "src_lang", "tgt_lang", "language", "task"}
@@ -56,20 +57,25 @@ def convert(
     `file` stands in for tokenizer.json. With the files' `digests`, the result is cached.
     """
     if digests is None:
-        return _convert(files, name, file)
+        return _in_worker(files, name, file)
     releases = version("transformers"), version("tokenizers")
     key = disk_cache.key_of(digests, name, disk_cache.code_digest(), releases)
     if entry := disk_cache.load("converted", key):
         return str(entry[1], "utf-8"), entry[0]
-    text, settings = _convert(files, name, file)
+    text, settings = _in_worker(files, name, file)
     disk_cache.save("converted", key, settings, [text.encode()])
     return text, settings
+
+
+def _in_worker(files: Files, name: str, file: TokenizerFile | None) -> tuple[str, dict[str, Any]]:
+    with progress.stage("Converting"), Worker() as worker:
+        return worker.call(_convert, files, name, file)
 
 
 def _convert(files: Files, name: str, file: TokenizerFile | None) -> tuple[str, dict[str, Any]]:
     """It is shown a copy of the files, without the settings that could name code or a path."""
     models = [files[model] for model in tokenizer_files.MODELS if model in files]
-    with progress.stage("Converting"), tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary:
         if models and file is None:
             _check_sentencepiece(models[0])
         copy = Path(temporary)

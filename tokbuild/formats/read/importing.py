@@ -26,7 +26,6 @@ from tokbuild.formats.read.wrapper_config import read_settings, wrapper_of
 from tokbuild.schema.post_processors import TemplateProcessing, TextPiece
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import disk_errors, file_digest
-from tokbuild.system.gc import rare_collections
 
 _FILE_ENDINGS = (".json", ".txt", ".model", ".tiktoken", ".yaml", ".yml")
 _MAX_FAULTS = 10
@@ -111,7 +110,6 @@ class TokenizerSource:
             raise TokbuildError(*located(faults[:_MAX_FAULTS], draft.locate), summary)
 
 
-@rare_collections()
 def read_tokenizer(
     source: str | Path,
     *,

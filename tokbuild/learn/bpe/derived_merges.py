@@ -5,15 +5,28 @@ from functools import partial
 from hashlib import sha256
 from itertools import pairwise
 
+from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats.read.file_faults import some_of
+from tokbuild.learn.methods import Learned
+from tokbuild.recipe.plan import Plan
 from tokbuild.schema.models import BPE, BYTE_TOKENS, Merge, affixes_of
+from tokbuild.schema.spelling import bare_text
 
 MAX_TOKEN_LENGTH = 1000
 
 _MAX_ATTEMPTS = 200
 _SHUFFLE_EVERY = 5  # attempts, to get out of a cycle
 _WORK = 500_000  # tokens tried over all attempts
+
+
+def complete_merges(plan: Plan, counts: Counts) -> Learned:
+    """The method of a vocabulary that the recipe gives: only a BPE without merges needs work."""
+    file = plan.file
+    if isinstance(file.model, BPE) and getattr(plan.recipe.model, "merges", ()) is None:
+        merges = derive_merges(file.model, [token.content for token in file.added_tokens])
+        file = file.replace(model=file.model.replace(merges=merges))
+    return Learned(file)
 
 
 def derive_merges(model: BPE, skip: Collection[str] = ()) -> list[Merge]:
@@ -53,8 +66,8 @@ def derive_merges(model: BPE, skip: Collection[str] = ()) -> list[Merge]:
 def characters_of(token: str, model: BPE) -> list[str]:
     """With the prefix `##`, "abc" is a, ##b, ##c."""
     prefix, suffix = affixes_of(model)
-    body = token.removesuffix(suffix) or token
-    text = body.removeprefix(prefix) or body
+    text = bare_text(token, prefix, suffix)
+    body = bare_text(token, "", suffix)
     parts = [body[: len(body) - len(text) + 1], *(prefix + char for char in text[1:])]
     parts[-1] += token[len(body) :]
     return parts

@@ -12,7 +12,7 @@ from tokbuild.jit.intrinsics import pick
 from tokbuild.learn.bpe.pairs import Records, find, home, key_of
 from tokbuild.learn.layout import Sequences, uses
 from tokbuild.schema.models import BPE, affixes_of
-from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms, bare_text
 from tokbuild.system.threads import side_by_side
 
 # A table as in pairs.py. Its keys hold ids + 1, so that 0 is left for what has no id.
@@ -71,7 +71,7 @@ class BatchEncoder:
         ids = np.full((4, max(present, default=0) + 1), -1, np.int32)
         for symbol in present:
             char = BYTE_CHARACTERS[symbol] if byte_level else chr(symbol)
-            spellings = (char, prefix + char, char + suffix, prefix + char + suffix)
+            spellings = affixed_forms(char, prefix, suffix)
             ids[:, symbol] = [vocab.get(spelling, -1) for spelling in spellings]
         cut = partial(self._cut_stretch, ids, forms)
         parts = zip(*side_by_side(cut, words.stretches(self._threads)), strict=True)
@@ -92,12 +92,6 @@ class BatchEncoder:
 
 def code_points(text: str) -> NDArray[np.int32]:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
-
-
-def bare_text(token: str, prefix: str, suffix: str) -> str:
-    """A token without its affixes: "##ab</w>" -> "ab". An affix alone is its own text."""
-    token = token.removesuffix(suffix) or token
-    return token.removeprefix(prefix) or token
 
 
 @tight_kernel

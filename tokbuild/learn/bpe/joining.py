@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.schema.models import AnyModel, affixes_of, falls_back_to_bytes
+from tokbuild.schema.spelling import affixed_forms
 
 # The ByteFallback decoder reads any of these as a byte, not only the 256 that are written.
 READS_AS_BYTE = re.compile(r"<0x[0-9A-Fa-f+][0-9A-Fa-f]>")
@@ -26,9 +27,11 @@ def add_alphabet(
     prefix, suffix = affixes_of(model)
     ids = np.full((4, max(alphabet.values(), default=0) + 2), -1, np.int32)
     known = {token: number for number, token in enumerate(tokens)}
-    for form, (head, tail) in enumerate([("", ""), (prefix, ""), ("", suffix), (prefix, suffix)]):
+    forms = {char: affixed_forms(char, prefix, suffix) for char in alphabet}
+    for form, has_prefix in enumerate([False, bool(prefix)] * 2):
         for char, symbol in alphabet.items():
-            if (token := head + char + tail) not in set_aside and not (head and char in loners):
+            token = forms[char][form]
+            if token not in set_aside and not (has_prefix and char in loners):
                 ids[form, symbol] = known.setdefault(token, len(known))
     tokens[:] = known
     return ids

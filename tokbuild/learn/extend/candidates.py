@@ -11,7 +11,6 @@ import numpy as np
 
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import Diagnostic
-from tokbuild.learn.bpe.encoding import bare_text
 from tokbuild.learn.segmenting import not_text
 from tokbuild.schema.models import ids_of
 from tokbuild.schema.scripts import script_of, scripts_in, scripts_named
@@ -33,7 +32,7 @@ def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str]
     def allows(token: str) -> bool:
         if habits is None and not scripts:
             return True
-        data = spelling.to_bytes(bare_text(token, spelling.prefix, spelling.suffix))
+        data = spelling.to_bytes(spelling.bare(token))
         text = data.decode(errors="ignore")
         if habits is not None and not habits.issuperset(_neighbours(text)):
             return False

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tokbuild import progress
+from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.learn.bpe.joining import joiner
@@ -13,7 +14,10 @@ from tokbuild.learn.bpe.merge_loop import learn_merges
 from tokbuild.learn.extend.candidates import shredding, token_filter
 from tokbuild.learn.extend.whole_words import appended, with_words
 from tokbuild.learn.layout import Sequences, lay_out, uses
+from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, tokens_of
+from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.resolve.numbering import after_existing
 from tokbuild.recipe.training import Extend
 from tokbuild.schema.models import (
     BPE,
@@ -25,11 +29,24 @@ from tokbuild.schema.models import (
     falls_back_to_bytes,
     ids_of,
 )
-from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _CANDIDATES = 2  # for each token that WordPiece or Unigram keeps
 _RARE = 1e-6  # a character with a lower share is left to the byte fallback
+
+
+def extend(plan: Plan, counts: Counts) -> Learned:
+    """The method of `extend`. The recipe's own tokens get their ids after the learned ones."""
+    options = plan.recipe.extend
+    assert plan.base and options
+    old_ids = plan.base.token_ids()
+    old = [token for token in plan.file.added_tokens if token.content in old_ids]
+    start = plan.file.replace(added_tokens=old, post_processor=None, padding=None)
+    words = counts(plan.file) if options.needs_corpus else None
+    extended, notes = extend_tokenizer(start, words, options, threads=counts.threads)
+    file = plan.file.replace(pre_tokenizer=extended.pre_tokenizer)
+    return Learned(after_existing(file, extended.model), list(notes))
 
 
 def extend_tokenizer(
@@ -132,7 +149,7 @@ class _Extension:
         counts: dict[str, int] = {}
         for symbol in np.flatnonzero(totals > floor).tolist():
             char = BYTE_CHARACTERS[symbol] if self.words.byte_level else chr(symbol)
-            forms = (char, prefix + char, char + suffix, prefix + char + suffix)
+            forms = affixed_forms(char, prefix, suffix)
             counts |= dict.fromkeys(forms, int(totals[symbol]))
         return self._commonest(counts)
 

@@ -198,7 +198,7 @@ def _chances(counts: Floats) -> Floats:
     That is close to SentencePiece's exp(digamma(count)), and needs no library function.
     """
     counts = np.maximum(counts, _RARE)
-    discounted = np.where(counts < 1, counts * counts / 2, counts - 0.5)
+    discounted: NDArray[np.float64] = np.where(counts < 1, counts * counts / 2, counts - 0.5)
     return discounted / max(1, int(np.ceil(counts).astype(np.int64).sum()))
 
 

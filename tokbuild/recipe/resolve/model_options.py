@@ -9,7 +9,7 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.numbering import with_tokens
 from tokbuild.schema import models
 from tokbuild.schema.models import AnyModel
-from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling, affixed_forms
 from tokbuild.system.atomic_files import project_file
 
 AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
@@ -159,8 +159,8 @@ def with_bytes(model: AnyModel, byte_level: bool, marker: str | None = None) -> 
         # Spelled as bytes, the marker would not decode to a space.
         needed += [*models.BYTE_TOKENS, *(marker or "")]
     if byte_level and not isinstance(model, models.WordLevel):
-        forms = [(head, tail) for tail in ("", suffix) for head in ("", prefix)]
-        needed += [head + char + tail for head, tail in forms for char in sorted(BYTE_CHARACTERS)]
+        forms = (affixed_forms(char, prefix, suffix) for char in sorted(BYTE_CHARACTERS))
+        needed += [token for form in zip(*forms, strict=True) for token in form]
     ids = models.ids_of(model)
     missing = [token for token in dict.fromkeys(needed) if token not in ids]
     return with_tokens(model, [], missing, _NEVER_CHOSEN) if missing else model

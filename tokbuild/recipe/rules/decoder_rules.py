@@ -4,9 +4,10 @@ import string
 from collections.abc import Iterator
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
-from tokbuild.recipe.resolve.decoder import derive_decoder, drops_spaces
+from tokbuild.recipe.resolve.decoder import derive_decoder
 from tokbuild.schema import decoders, models
 from tokbuild.schema.component import Component, StringPattern, steps_of
+from tokbuild.schema.losses import drops_spaces
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 

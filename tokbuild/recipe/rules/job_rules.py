@@ -22,19 +22,20 @@ _UNUSED_BY = {
 
 
 def needs_counts(recipe: Recipe) -> bool:
-    return bool(recipe.trainer or recipe.prune or (recipe.extend and recipe.extend.new_tokens))
+    return any(section.needs_corpus for section in recipe.methods.values())
 
 
 def job_faults(recipe: Recipe) -> Iterator[Diagnostic]:
-    jobs = [name for name in ("trainer", "extend", "prune") if getattr(recipe, name)]
+    jobs = list(recipe.methods)
     has_vocab = recipe.model is not None and recipe.model.vocab is not None
     for job in jobs[1:]:
         help = "keep one, and do the other in a second recipe whose `base` is this one's bundle"
         yield Diagnostic(f"`{jobs[0]}` and `{job}` cannot be combined", help, (job,))
     if not recipe.base:
-        for job in sorted({"extend", "prune"}.intersection(jobs)):
+        on_a_base = [job for job in jobs if recipe.methods[job].needs_base]
+        for job in on_a_base:
             yield Diagnostic(f"`{job}` needs a tokenizer to start from", "add `base`", (job,))
-        if not recipe.model and not (recipe.extend or recipe.prune):
+        if not recipe.model and not on_a_base:
             help = "add `model: BPE`, or WordPiece, Unigram or WordLevel; or start from a `base`"
             yield Diagnostic("the recipe has no `model`", help, ("model",))
         elif not jobs and not has_vocab:

@@ -1,13 +1,12 @@
 """Single steps that the library accepts, and that then crash, hang or mean something else."""
 
-import base64
 import re
 import string
-import struct
 
 from tokenizers import Regex, decoders
 
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, library_errors
+from tokbuild.schema.charsmap import is_whole_charsmap
 from tokbuild.schema.component import Component, RegexPattern, pattern_text
 from tokbuild.schema.models import BPE
 from tokbuild.schema.normalizers import Precompiled, Replace
@@ -25,7 +24,7 @@ def step_fault(key: Key, step: Component) -> Diagnostic | None:
         help = "patterns use Oniguruma's syntax, as Ruby does, and not Python's"
         message = f"the pattern `{pattern.Regex[:_LONGEST_SHOWN]}` is wrong: {fault}"
         return Diagnostic(message, help, (*key, "pattern", "Regex"))
-    if isinstance(step, Precompiled) and not _is_whole_table(step.precompiled_charsmap):
+    if isinstance(step, Precompiled) and not is_whole_charsmap(step.precompiled_charsmap):
         help = "copy all of it from a tokenizer.json, or take that tokenizer as `base`"
         return Diagnostic("this is not a whole SentencePiece table", help, key)
     if pattern is None or key[0] == "decoder":
@@ -77,25 +76,3 @@ def _inserts_at_start(step: Replace, samples: list[str]) -> bool:
         # The decoder of the same name keeps no offsets, so it can try this safely.
         marking = decoders.Replace(Regex(rf"\A(?:{step.pattern.Regex})\A"), "\0")
         return "\0" in marking.decode(starts)
-
-
-def _is_whole_table(text: str) -> bool:
-    """Whether every path through the table's double-array trie stays inside the table."""
-    try:
-        data = base64.b64decode(text, validate=True)
-        (size,) = struct.unpack_from("<I", data)
-        units = struct.unpack_from(f"<{size // 4}I", data, 4)
-        replacements = data[4 + size :]
-        replacements.decode()
-    except (ValueError, struct.error):
-        return False
-    if not units or len(units) % 256:
-        return False
-    for index, unit in enumerate(units):
-        is_used = index == 0 or (unit & 0xFF and not unit >> 31)
-        children = index ^ (unit >> 10 << (8 if unit & 0x200 else 0))
-        if is_used and children >= len(units):
-            return False
-        if is_used and unit & 0x100 and units[children] & 0x7FFFFFFF >= len(replacements):
-            return False
-    return replacements.endswith(b"\0")

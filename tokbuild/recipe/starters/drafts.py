@@ -4,17 +4,23 @@ import os
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from tokbuild.diagnostics import TokbuildError, choose_from, quoted
 from tokbuild.formats.read.importing import read_tokenizer
-from tokbuild.measure.fitting import choose_sample_by, choose_size
-from tokbuild.recipe.yaml_document import Document
 
 _SHOWN = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LONGEST_SHOWN = 2000
+
+
+class FittedCorpus(NamedTuple):
+    """The user's text, and the settings that were chosen to suit it."""
+
+    path: str
+    sample_by: str
+    vocab_size: int | None
 
 
 def template_names() -> list[str]:
@@ -22,12 +28,15 @@ def template_names() -> list[str]:
     return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
-def from_template(name: str, corpus: str | None, target: Path) -> str:
+def template_text(name: str) -> str:
     if name not in template_names():
         raise TokbuildError.of(
             f"there is no template `{name}`", choose_from(name, template_names())
         )
-    text = files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+    return files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def from_template(text: str, corpus: FittedCorpus | None, target: Path) -> str:
     description, rest = text.split("\n", 1)
     if corpus is None:
         source = [
@@ -36,14 +45,13 @@ def from_template(name: str, corpus: str | None, target: Path) -> str:
         ]
         size = "2000\n  allow_smaller: true   # remove this once there is a real corpus"
     else:
-        source, settings = _corpus(corpus, target)
-        chosen = choose_size(Document(text, name).data, settings)
-        size = f"{chosen}   # exact, special tokens included; chosen to suit the corpus"
+        source = _corpus(corpus, target)
+        size = f"{corpus.vocab_size}   # exact, special tokens included; chosen to suit the corpus"
     rest = re.sub(r"(?<=vocab_size: )\d+", size, rest)
     return "\n".join([_heading(target), description, "", *source, rest])
 
 
-def from_tokenizer(source: str, corpus: str | None, target: Path) -> str:
+def from_tokenizer(source: str, corpus: FittedCorpus | None, target: Path) -> str:
     imported = read_tokenizer(source)
     pipeline = imported.definition.file.pipeline()
     shown = yaml.safe_dump(
@@ -58,7 +66,7 @@ def from_tokenizer(source: str, corpus: str | None, target: Path) -> str:
         "# As it stands, this builds the same tokenizer as its base.",
         f"base: {quoted(source if imported.revision else _seen_from(target, source))}",
         "",
-        *(_corpus(corpus, target)[0] if corpus else ["# corpus: my-text.txt"]),
+        *(_corpus(corpus, target) if corpus else ["# corpus: my-text.txt"]),
         "",
         "# With a corpus, do one of these:",
         "# extend: {new_tokens: 4000}     # add tokens, and keep every old id",
@@ -75,15 +83,13 @@ def _heading(target: Path) -> str:
     return f"# Build it with: tokbuild build {quoted(target.name)}"
 
 
-def _corpus(corpus: str, target: Path) -> tuple[list[str], dict[str, Any]]:
-    """The `corpus` section's lines, and the same source as seen from the working folder."""
-    sample_by = choose_sample_by(corpus)
-    lines = [
+def _corpus(corpus: FittedCorpus, target: Path) -> list[str]:
+    files = quoted(_seen_from(target, corpus.path))
+    return [
         "corpus:",
-        f"  files: {quoted(_seen_from(target, corpus))}   # a file, folder or glob, from here",
-        f"  sample_by: {sample_by}   # what a document is: line, paragraph or document",
+        f"  files: {files}   # a file, folder or glob, from here",
+        f"  sample_by: {corpus.sample_by}   # what a document is: line, paragraph or document",
     ]
-    return lines, {"files": corpus, "sample_by": sample_by}
 
 
 def _seen_from(recipe: Path, path: str) -> str:

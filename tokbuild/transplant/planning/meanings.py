@@ -84,7 +84,7 @@ class Meanings:
     def _meaning(self, token: str) -> Meaning:
         spelling, bare, inner = self._spelling, token, False
         if token not in spelling.added:
-            bare = token.removeprefix(spelling.prefix).removesuffix(spelling.suffix) or token
+            bare = spelling.bare(token)
             inner = bool(spelling.suffix) and not token.endswith(spelling.suffix)
             inner |= bool(spelling.prefix) and bare != token and token.startswith(spelling.prefix)
         text = spelling.to_bytes(bare)

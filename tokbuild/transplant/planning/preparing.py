@@ -1,9 +1,5 @@
-"""The tokenizers' part in moving a saved model. It needs no torch, so a second process can do it.
+"""The tokenizers' part in moving a saved model: reading both, and writing the new one."""
 
-That process then ends. In this one, the memory that they free would stay too scattered to return.
-"""
-
-import pickle
 from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError
@@ -18,8 +14,8 @@ from tokbuild.verify.load_test import check_in_place
 
 def read_inputs(
     files: ModelFiles, tokenizer: str, old_tokenizer: str | None, corpus: Path | None
-) -> bytes:
-    """Both tokenizers and the corpus, packed for `prepare`."""
+) -> tuple[Definition, Definition, list[str] | None]:
+    """The old tokenizer, the new one and the corpus."""
     documents = read_documents(corpus) if corpus else None
     if not (old := definition_of(old_tokenizer) if old_tokenizer else files.tokenizer()):
         raise TokbuildError.of(
@@ -27,15 +23,15 @@ def read_inputs(
             "name the one that it was trained with in `--old-tokenizer`",
         )
     new = with_roles(definition_of(tokenizer, guess_roles=False), old)
-    return pickle.dumps((old, new, documents))
+    return old, new, documents
 
 
-def prepare(folder: Path, inputs: bytes, model: Outline) -> MovePlan:
+def prepare(
+    folder: Path, old: Definition, new: Definition, documents: list[str] | None, model: Outline
+) -> MovePlan:
     """Plan the move, and write the tokenizer beside the model's config.json."""
-    old, new, documents = pickle.loads(inputs)
     plan = plan_move(old, new, model, documents)
-    for name, text in _fitted(new, old, model, plan).files().items():
-        (folder / name).write_text(text, encoding="utf-8")
+    _fitted(new, old, model, plan).write(folder)
     if plan.sample:  # fail now, not after minutes of calibration
         check_tokenizer(folder)
     return plan
