@@ -6,12 +6,12 @@ import yaml
 from transformers import AutoTokenizer
 
 import tokbuild
-from tokbuild.recipe.starters.drafts import template_names
+from tokbuild.recipe.starters import TEMPLATES
 
 RECIPES = Path(__file__).parent.parent / "recipes"
 # A recipe with a `base` needs the Hub.
 NAMES = sorted(p.stem for p in RECIPES.glob("*.yaml") if b"\nbase:" not in p.read_bytes())
-TEMPLATES = {
+SHIPPED_AS = {
     "bert": "chinese_bert",
     "dna": "dna_bpe",
     "llama2": "llama2_bpe",
@@ -42,10 +42,9 @@ def test_a_shipped_recipe_builds_what_its_lock_records(built, name):
     assert yaml.safe_load((RECIPES / f"{name}.yaml").read_bytes())["expect"]["examples"]
 
 
-@pytest.mark.parametrize("template", sorted(set(template_names()) - {"default"}))
+@pytest.mark.parametrize("template", SHIPPED_AS)
 def test_a_template_is_its_shipped_recipe(template):
-    starter = Path(tokbuild.__file__).parent / "recipe/starters" / f"{template}.yaml"
-    assert settings(starter) == settings(RECIPES / f"{TEMPLATES[template]}.yaml")
+    assert settings(TEMPLATES[template]) == settings(RECIPES / f"{SHIPPED_AS[template]}.yaml")
 
 
 def test_a_glycan_splits_as_its_lexer_does_with_no_lexer_present(built):

@@ -1,5 +1,6 @@
 """Settings that suit a corpus: what its documents are, and a size that it can fill."""
 
+from bisect import bisect
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.starters.drafts import FittedCorpus
 from tokbuild.recipe.yaml_document import Document
 
-_LOOKED_AT_BYTES = 100_000
+_SAMPLE_BYTES = 100_000
 _TRIAL_BYTES = 30_000_000
 _ROUND_SIZES = (300, 500, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000)
 _WRAPPED_WIDTH = 100
@@ -34,19 +35,19 @@ def choose_sample_by(corpus: str) -> str:
     if any(format_of(file, as_given) != "text" for file in source.files):
         return "line"
     (whole,) = open_corpus([as_given.replace(sample_by="document")], Path())
-    lines = [line for text in whole.sample(_LOOKED_AT_BYTES) for line in "".join(text).splitlines()]
-    filled = [line for line in lines if line.strip()]
-    if sum(line[0] in " \t" for line in filled) > len(filled) / 3:
+    lines = [line for text in whole.sample(_SAMPLE_BYTES) for line in "".join(text).splitlines()]
+    nonblank = [line for line in lines if line.strip()]
+    if sum(line[0] in " \t" for line in nonblank) > len(nonblank) / 3:
         return "document"
-    blank = len(lines) - len(filled)
-    is_wrapped = sum(len(line) > _WRAPPED_WIDTH for line in filled) <= len(filled) / 100
-    return "paragraph" if is_wrapped and len(filled) / 30 < blank < len(filled) / 2 else "line"
+    blank = len(lines) - len(nonblank)
+    is_wrapped = sum(len(line) > _WRAPPED_WIDTH for line in nonblank) <= len(nonblank) / 100
+    return "paragraph" if is_wrapped and len(nonblank) / 30 < blank < len(nonblank) / 2 else "line"
 
 
 def choose_size(template: dict[str, Any], source: dict[str, Any]) -> int:
-    """A round size, at most the template's, that leaves the corpus's rarest pieces out."""
+    """A round size, at most the template's, and if possible half of what the corpus can fill."""
 
-    def reached(size: int) -> int:
+    def trained_size(size: int) -> int:
         settings = {"vocab_size": size, "allow_smaller": True}
         trial = template | {
             "corpus": source | {"max_bytes": _TRIAL_BYTES},
@@ -54,12 +55,12 @@ def choose_size(template: dict[str, Any], source: dict[str, Any]) -> int:
         }
         return len(train(Job(Recipe.model_validate(trial))).file.token_ids())
 
-    usual: int = template["trainer"]["vocab_size"]
-    most = reached(2 * usual)
-    sizes = sorted(size for size in {*_ROUND_SIZES, usual} if size <= min(usual, most))
-    for size in [*[s for s in sizes if s <= most / 2][-1:], *[s for s in sizes if s > most / 2]]:
+    default: int = template["trainer"]["vocab_size"]
+    largest = trained_size(2 * default)
+    sizes = sorted(size for size in {*_ROUND_SIZES, default} if size <= min(default, largest))
+    for size in sizes[max(bisect(sizes, largest / 2) - 1, 0) :]:
         try:
-            return reached(size)
+            return trained_size(size)
         except TokbuildError:  # the alphabet alone needs more
             continue
-    return most
+    return largest

@@ -1,27 +1,27 @@
 """Named patterns for `Split`, in Oniguruma's syntax."""
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_PREFIX = r"[^\r\n\p{L}\p{N}]?"
 _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 
-# tiktoken spells GPT-4's pattern with possessive repeats, which Oniguruma reads otherwise.
+# tiktoken spells GPT-4's pattern with possessive quantifiers, which Oniguruma misreads.
 # This is the spelling that tokenizer.json files carry; Llama 3 took it over unchanged.
-_GPT4 = rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
+_GPT4 = rf"{_CONTRACTION}|{_PREFIX}\p{{L}}+|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
 
 PRESETS: dict[str, str] = {
     # GPT-4's, but a word keeps its combining marks and the joiners U+200C and U+200D, and no
     # language's contractions are singled out.
     "multilingual": (
-        rf"{_LEAD}\p{{L}}[\p{{L}}\p{{M}}\x{{200C}}\x{{200D}}]*"
+        rf"{_PREFIX}\p{{L}}[\p{{L}}\p{{M}}\x{{200C}}\x{{200D}}]*"
         rf"|\p{{N}}{{1,3}}\p{{M}}*| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
     ),
     "gpt2": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     "gpt4": _GPT4,
     "llama3": _GPT4,
     "o200k": (
-        rf"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
+        rf"{_PREFIX}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_PREFIX}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
         rf"|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACES}"
     ),
 }

@@ -11,7 +11,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
 def portability_notes(file: TokenizerFile) -> Iterator[Diagnostic]:
-    for key, what in _refused_by_release_1(file):
+    for key, what in _unsupported_in_tokenizers_1(file):
         message = f"tokenizers 1.0 refuses {what}; release 0.23 and transformers load it"
         yield Diagnostic(message, None, key, severity="note")
 
@@ -23,7 +23,7 @@ def preset_name(step: Split) -> str | None:
     )
 
 
-def _refused_by_release_1(file: TokenizerFile) -> Iterator[tuple[Key, str]]:
+def _unsupported_in_tokenizers_1(file: TokenizerFile) -> Iterator[tuple[Key, str]]:
     kinds = [type(step) for step in steps_of(file.pre_tokenizer)]
     if ByteLevel in kinds and not isinstance(file.model, BPE):
         yield ("model",), f"ByteLevel with {file.model.type}"

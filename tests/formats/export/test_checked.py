@@ -9,7 +9,7 @@ from tokenizers import ByteLevelBPETokenizer, Regex, models, normalizers
 from tokenizers.pre_tokenizers import ByteLevel, Digits, Sequence, Split
 
 from tests.review.samples import LINES, byte_bpe, char_bpe, file_of, saved, unigram
-from tokbuild.formats.export.rank_file import to_tiktoken
+from tokbuild.formats.export.rank_file import convert
 from tokbuild.schema.presets import PRESETS
 
 TEXTS = [*LINES, "<s>unseen  字 😀\r\n\tहिन्दी 1234567 DON'T</s> "]
@@ -46,7 +46,7 @@ def test_tiktoken_loads_the_files_and_gives_the_same_ids(export, tmp_path, monke
 @given(st.lists(st.text("abé 1", max_size=30), min_size=2, max_size=8))
 def test_tiktoken_agrees_on_text_that_the_check_never_saw(tmp_path_factory, texts):
     tokenizer = byte_bpe(280, texts[::2])
-    conversion = to_tiktoken(file_of(tokenizer), tmp_path_factory.getbasetemp() / "unwritten")
+    conversion = convert(file_of(tokenizer), tmp_path_factory.getbasetemp() / "unwritten")
     assert conversion.encode(texts) == [tokenizer.encode(text).ids for text in texts]
 
 

@@ -1,21 +1,23 @@
 """`tokbuild export`"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from pkgutil import resolve_name
+from typing import Annotated, Literal, TypeAlias
 
 import typer
 
 from tokbuild.cli.output import AsJson, TokenizerName, print_json
 from tokbuild.diagnostics import printable
+from tokbuild.formats.export.table import EXPORT_FORMATS
+
+FormatName: TypeAlias = Literal[*EXPORT_FORMATS]  # type: ignore[valid-type]
+_OUT_HELP = "; ".join(f"for {name}, {entry.writes}" for name, entry in EXPORT_FORMATS.items())
 
 
 def export(
     tokenizer: TokenizerName,
-    format: Annotated[
-        Literal["tiktoken", "vocab-merges"],
-        typer.Option(case_sensitive=False, help="A rank file, or vocab.json and merges.txt."),
-    ],
-    out: Annotated[Path, typer.Option(help="The rank file, or the folder for the two files.")],
+    format: Annotated[FormatName, typer.Option(case_sensitive=False, help="The format to write.")],
+    out: Annotated[Path, typer.Option(help=f"Where to write: {_OUT_HELP}.")],
     corpus: Annotated[Path | None, typer.Option(help="More text to check the export on.")] = None,
     partial: Annotated[
         bool,
@@ -26,16 +28,13 @@ def export(
     """Write a tokenizer in another format, if that format gives the same ids."""
     from tokbuild.corpus.document import text_of
     from tokbuild.formats.export.checked import write_checked
-    from tokbuild.formats.export.rank_file import to_tiktoken
-    from tokbuild.formats.export.vocab_merges import to_vocab_merges
     from tokbuild.loading import open_tokenizer
     from tokbuild.measure.inputs import choose_sample, files_named
     from tokbuild.system.atomic_files import spare_inputs
     from tokbuild.verify.checks import awkward_texts
 
-    convert = to_tiktoken if format == "tiktoken" else to_vocab_merges
     file = open_tokenizer(tokenizer).file
-    conversion = convert(file, out)
+    conversion = resolve_name(EXPORT_FORMATS[format].converter)(file, out)
     for path in conversion.files:
         spare_inputs(path, files_named([tokenizer], [corpus]))
     sample = map(text_of, choose_sample(corpus, [tokenizer], file).documents)

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from tokbuild.diagnostics import TokbuildError, printable
+from tokbuild.recipe.starters import TEMPLATES
 
 
 def init(
     name: Annotated[str, typer.Argument(help="The recipe is written to NAME.yaml.")],
     template: Annotated[
-        str | None,
-        typer.Option(metavar="T", help="default, llama3, llama2, bert, t5, protein or dna."),
+        str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(TEMPLATES)}.")
     ] = None,
     base: Annotated[
         str | None,

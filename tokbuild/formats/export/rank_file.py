@@ -2,28 +2,30 @@
 
 import base64
 import json
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from tokbuild.diagnostics import TokbuildError, library_errors, quoted
-from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers_of
-from tokbuild.schema.component import RegexPattern, steps_of
+from tokbuild.diagnostics import library_errors, quoted
+from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers_of, split_regex
+from tokbuild.schema.component import Trait, steps_of
 from tokbuild.schema.models import BPE, affixes_of
-from tokbuild.schema.pre_tokenizers import ByteLevel, Split
+from tokbuild.schema.pre_tokenizers import ByteLevel
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import BYTE_CHARACTERS, show_bytes, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra
 
+_refusal = partial(cannot_hold, "tiktoken")
 
-def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
+
+def convert(file: TokenizerFile, out: Path) -> Conversion:
     pattern, ranks = _pattern(file), _ranks(file)
     specials = {token.content: token.id for token in file.added_tokens}
     for short, long in pairwise(sorted(specials)):
         if long.startswith(short):
-            raise _refusal(
-                f"it picks at random between the added {quoted(short)} and {quoted(long)}"
-            )
+            both = f"{quoted(short)} and {quoted(long)}"
+            raise _refusal(f"it picks at random between the added {both}")
 
     table = "".join(f"{base64.b64encode(token).decode()} {rank}\n" for token, rank in ranks)
     settings = {"name": out.stem, "pat_str": pattern, "special_tokens": specials}
@@ -40,8 +42,8 @@ def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
             runtime = tiktoken.Encoding(
                 out.stem, pat_str=pattern, mergeable_ranks=read, special_tokens=specials
             )
-        # A set, since "all" is rebuilt into one on every call.
-        return [runtime.encode(text, allowed_special=runtime.special_tokens_set) for text in texts]
+            allowed = runtime.special_tokens_set  # "all" would rebuild this set on every call
+            return [runtime.encode(text, allowed_special=allowed) for text in texts]
 
     exact = {"lstrip": False, "rstrip": False, "single_word": False}
     as_typed = [token.replace(**exact) for token in file.added_tokens]
@@ -50,27 +52,17 @@ def to_tiktoken(file: TokenizerFile, out: Path) -> Conversion:
         for token, plain in zip(file.added_tokens, as_typed, strict=True)
         if token.model_dump() != plain.model_dump()
     ]
-    held = file.replace(normalizer=None, added_tokens=as_typed)
-    return Conversion("tiktoken", files, encode, held, left_out)
-
-
-def _refusal(reason: str) -> TokbuildError:
-    return TokbuildError(cannot_hold("tiktoken", reason))
+    exported = file.replace(normalizer=None, added_tokens=as_typed)
+    return Conversion("tiktoken", files, encode, exported, left_out)
 
 
 def _pattern(file: TokenizerFile) -> str:
     """The one regex whose matches are the pre-tokenizer's words."""
-    steps = steps_of(file.pre_tokenizer)
-    match steps:
-        case [ByteLevel(add_prefix_space=False, use_regex=splits)]:
-            return PRESETS["gpt2"] if splits else r"[\s\S]+"
-        case [
-            Split(pattern=RegexPattern(Regex=regex)) as split,
-            ByteLevel(add_prefix_space=False, use_regex=False),
-        ] if split.behavior == ("Removed" if split.invert else "Isolated"):
-            if split.invert or regex in PRESETS.values():
-                return regex
-            return rf"(?:{regex})|(?:(?!{regex})[\s\S])+"  # tiktoken drops what does not match
+    steps, regex = steps_of(file.pre_tokenizer), split_regex(file)
+    if regex and (regex in (*PRESETS.values(), r"[\s\S]+") or file.has(Trait.REMOVES_TEXT)):
+        return regex
+    if regex:
+        return rf"(?:{regex})|(?:(?!{regex})[\s\S])+"  # tiktoken drops what does not match
     if not any(isinstance(step, ByteLevel) for step in steps):
         raise _refusal("it works on bytes, and this has no ByteLevel pre-tokenizer")
     if any(isinstance(step, ByteLevel) and step.add_prefix_space for step in steps):

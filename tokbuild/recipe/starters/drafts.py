@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import yaml
 
 from tokbuild.diagnostics import TokbuildError, choose_from, quoted
 from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.recipe.starters import TEMPLATES
 
 _SHOWN = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LONGEST_SHOWN = 2000
@@ -23,17 +23,10 @@ class FittedCorpus(NamedTuple):
     vocab_size: int | None
 
 
-def template_names() -> list[str]:
-    names = (entry.name for entry in files(__package__).iterdir())
-    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
-
-
 def template_text(name: str) -> str:
-    if name not in template_names():
-        raise TokbuildError.of(
-            f"there is no template `{name}`", choose_from(name, template_names())
-        )
-    return files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+    if name not in TEMPLATES:
+        raise TokbuildError.of(f"there is no template `{name}`", choose_from(name, TEMPLATES))
+    return TEMPLATES[name].read_text(encoding="utf-8")
 
 
 def from_template(text: str, corpus: FittedCorpus | None, target: Path) -> str:
@@ -55,7 +48,7 @@ def from_tokenizer(source: str, corpus: FittedCorpus | None, target: Path) -> st
     imported = read_tokenizer(source)
     pipeline = imported.definition.file.pipeline()
     shown = yaml.safe_dump(
-        {key: _shortened(pipeline[key]) for key in _SHOWN},
+        {key: _elide_long_strings(pipeline[key]) for key in _SHOWN},
         allow_unicode=True,
         sort_keys=False,
         default_flow_style=None,
@@ -64,7 +57,7 @@ def from_tokenizer(source: str, corpus: FittedCorpus | None, target: Path) -> st
     lines = [
         _heading(target),
         "# As it stands, this builds the same tokenizer as its base.",
-        f"base: {quoted(source if imported.revision else _seen_from(target, source))}",
+        f"base: {quoted(source if imported.revision else _relative_to_recipe(target, source))}",
         "",
         *(_corpus(corpus, target) if corpus else ["# corpus: my-text.txt"]),
         "",
@@ -84,7 +77,7 @@ def _heading(target: Path) -> str:
 
 
 def _corpus(corpus: FittedCorpus, target: Path) -> list[str]:
-    files = quoted(_seen_from(target, corpus.path))
+    files = quoted(_relative_to_recipe(target, corpus.path))
     return [
         "corpus:",
         f"  files: {files}   # a file, folder or glob, from here",
@@ -92,17 +85,17 @@ def _corpus(corpus: FittedCorpus, target: Path) -> list[str]:
     ]
 
 
-def _seen_from(recipe: Path, path: str) -> str:
-    """A relative path, unless an absolute one leads out of the recipe's folder."""
+def _relative_to_recipe(recipe: Path, path: str) -> str:
+    """`path` from the recipe's folder. An absolute path outside that folder stays absolute."""
     relative = Path(os.path.relpath(os.path.expanduser(path), recipe.parent.resolve()))
-    leads_away = relative.parts[:1] == ("..",) and Path(path).expanduser().is_absolute()
-    return path if leads_away else relative.as_posix()
+    is_outside = relative.parts[:1] == ("..",) and Path(path).expanduser().is_absolute()
+    return path if is_outside else relative.as_posix()
 
 
-def _shortened(value: Any) -> Any:
+def _elide_long_strings(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _shortened(item) for key, item in value.items()}
+        return {key: _elide_long_strings(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_shortened(item) for item in value]
+        return [_elide_long_strings(item) for item in value]
     is_long = isinstance(value, str) and len(value) > _LONGEST_SHOWN
     return f"({len(value):,} characters; copy them from tokenizer.json)" if is_long else value
