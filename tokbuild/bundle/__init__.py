@@ -1,1 +1,1 @@
-"""A tokenizer, its checks and its figures to a folder and a lock."""
+"""What a build writes: the bundle folder, its model card and vocab.tsv, and the lock file."""

@@ -1,4 +1,4 @@
-"""A bundle folder: written beside its place, tested there, and only then put in place."""
+"""A bundle folder: written to a staging folder, tested there, and then renamed into place."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from tokbuild.verify.load_test import check_in_place
 from tokbuild.verify.report import Report
 
 # transformers lets these override tokenizer_config.json.
-_STALE = (
+_OVERRIDING_FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.jinja",
@@ -26,7 +26,7 @@ _STALE = (
 @contextmanager
 def staged(target: Path, worker: Worker) -> Iterator[Path]:
     """An empty folder to fill and test, which replaces `target` only if nothing fails."""
-    if stale := [name for name in _STALE if (target / name).exists()]:
+    if stale := [name for name in _OVERRIDING_FILES if (target / name).exists()]:
         raise TokbuildError.of(
             f"`{target / stale[0]}` is not from this build, and would override its settings",
             "delete it, or choose another output folder",

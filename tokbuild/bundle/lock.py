@@ -23,8 +23,8 @@ SECTIONS = ("recipe", "pipeline", "sources", "output", "figures", "splits")
 Facts = dict[str, dict[str, Any]]  # by section, then by name
 
 _HEADER = "# Written by `tokbuild build`. Commit it with the recipe; do not edit it."
-_LEARNING = {"name", "corpus", "evaluation"}
-_PLACES = {"files", "dataset", "revision"}  # under [sources], by portable names
+_TRAINING_KEYS = {"name", "corpus", "evaluation"}
+_PATH_KEYS = {"files", "dataset", "revision"}  # recorded under [sources], without absolute paths
 _LONGEST_VALUE = 400
 _MAX_BYTES = 64 << 20
 _MOST_SHOWN = 3
@@ -33,10 +33,10 @@ _REWRITE = "run `tokbuild build` without `--locked`, then review and commit the 
 
 def lock_text(job: Job, definition: Definition, report: "Report") -> str:
     """No time, absolute path or tool version goes in, so every clone writes the same."""
-    shown = {*_LEARNING, *job.recipe.methods}
+    shown = {*_TRAINING_KEYS, *job.recipe.methods}
     settings = job.recipe.model_dump(mode="json", include=shown, exclude_defaults=True)
     for source in settings.get("corpus", []) + settings.get("evaluation", []):
-        for place in _PLACES:
+        for place in _PATH_KEYS:
             source.pop(place, None)
     pipeline = definition.file.pipeline()
     tokens = {
@@ -46,12 +46,12 @@ def lock_text(job: Job, definition: Definition, report: "Report") -> str:
     digests = {name: text_digest(text) for name, text in definition.files().items()}
     figures = vars(report.figures) if report.figures else {}
     sections = {
-        "recipe": _flat(settings),
-        "pipeline": _flat(pipeline | {"added": tokens, "wrapper": definition.config()}),
-        "sources": _named(job.sources),
-        "output": _named({"tokens": report.vocab_size, **digests}),
-        "figures": _flat(figures),
-        "splits": _named(report.splits),
+        "recipe": _dotted_keys(settings),
+        "pipeline": _dotted_keys(pipeline | {"added": tokens, "wrapper": definition.config()}),
+        "sources": _plain_keys(job.sources),
+        "output": _plain_keys({"tokens": report.vocab_size, **digests}),
+        "figures": _dotted_keys(figures),
+        "splits": _plain_keys(report.splits),
     }
     lines = [_HEADER, f"format = {FORMAT}"]
     for section, facts in sections.items():
@@ -68,7 +68,7 @@ def parse_lock(text: str, path: Path) -> Facts:
     restore = "restore it from version control, or write a new one with `tokbuild build --update`"
     try:
         data = tomllib.loads(text)
-        facts = {section: dict(_walk(data.get(section, {}), ())) for section in SECTIONS}
+        facts = {section: dict(_leaves(data.get(section, {}), ())) for section in SECTIONS}
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         where = Location(str(path), int(line[1]) if line else None)
@@ -82,7 +82,7 @@ def parse_lock(text: str, path: Path) -> Facts:
 
 
 class Lock:
-    """A recipe's lock as it stands, and what this build may do to it."""
+    """A recipe's existing lock file, and whether this build must match it or may rewrite it."""
 
     def __init__(
         self, recipe: Recipe, locked: bool = False, update: bool = False, is_repeatable: bool = True
@@ -91,7 +91,7 @@ class Lock:
         self.is_repeatable = is_repeatable
         self.path = recipe.lock_path if is_repeatable else None
         self.facts = read_lock(self.path) if locked or not update else None
-        self._binding = self.facts if locked else None
+        self._enforced = self.facts if locked else None
         if locked and not self.facts:
             missing = (
                 f"there is no `{self.path}`"
@@ -104,32 +104,32 @@ class Lock:
         self.pins = {name: str(value) for name, value in pinned.items()}
 
     def check_sources(self, job: Job) -> None:
-        """What `--locked` can refuse before any training."""
-        if self._binding and (moved := _moved(self._binding["sources"], job.sources, False)):
-            raise TokbuildError(_stale("a source", moved, self.path))
+        """Under `--locked`, refuse changed sources before any training."""
+        if self._enforced and (changes := _diff(self._enforced["sources"], job.sources, False)):
+            raise TokbuildError(_out_of_date("a source", changes, self.path))
 
     def check(self, text: str) -> None:
         """Under `--locked`, refuse a new text that differs, naming the earliest cause."""
-        if not (self._binding and self.path):
+        if not (self._enforced and self.path):
             return
-        old, new = self._binding, parse_lock(text, self.path)
+        old, new = self._enforced, parse_lock(text, self.path)
         for cause, sections in (("the recipe", SECTIONS[:2]), ("the output", SECTIONS[3:])):
-            if moved := [line for name in sections for line in _moved(old[name], new[name], True)]:
-                raise TokbuildError(_stale(cause, moved, self.path))
+            if changes := [line for name in sections for line in _diff(old[name], new[name], True)]:
+                raise TokbuildError(_out_of_date(cause, changes, self.path))
 
     def save(self, text: str) -> None:
-        """Leaves a file alone that says the same, as one with CRLF line endings does."""
+        """A file with the same values is not rewritten, even if its line endings differ."""
         if self.path and self.facts != parse_lock(text, self.path):
             write_file(self.path, text)
 
 
-def _stale(cause: str, moved: list[str], path: Path | None) -> Diagnostic:
-    more = f"; and {len(moved) - _MOST_SHOWN} more" * (len(moved) > _MOST_SHOWN)
-    message = f"the lock is out of date: {cause} changed: {'; '.join(moved[:_MOST_SHOWN])}{more}"
+def _out_of_date(cause: str, changes: list[str], path: Path | None) -> Diagnostic:
+    more = f"; and {len(changes) - _MOST_SHOWN} more" * (len(changes) > _MOST_SHOWN)
+    message = f"the lock is out of date: {cause} changed: {'; '.join(changes[:_MOST_SHOWN])}{more}"
     return Diagnostic(message, _REWRITE, location=Location(str(path)))
 
 
-def _moved(old: Mapping[str, Any], new: Mapping[str, Any], with_values: bool) -> list[str]:
+def _diff(old: Mapping[str, Any], new: Mapping[str, Any], with_values: bool) -> list[str]:
     def change(name: str) -> str:
         if name not in old or name not in new:
             return f"`{name}` is {'new' if name in new else 'gone'}"
@@ -139,26 +139,26 @@ def _moved(old: Mapping[str, Any], new: Mapping[str, Any], with_values: bool) ->
     return [change(name) for name in {**new, **old} if old.get(name) != new.get(name)]
 
 
-def _walk(value: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _leaves(value: Any, key: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         value = dict(enumerate(value))
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from _walk(item, (*key, str(name)))
+            yield from _leaves(item, (*key, str(name)))
     elif value is not None:
         yield key, value
 
 
-def _flat(data: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def _dotted_keys(data: Mapping[str, Any]) -> list[tuple[str, Any]]:
     def shortened(value: Any) -> Any:
         return (
             text_digest(value) if isinstance(value, str) and len(value) > _LONGEST_VALUE else value
         )
 
-    return [(".".join(map(_key, key)), shortened(value)) for key, value in _walk(data, ())]
+    return [(".".join(map(_key, key)), shortened(value)) for key, value in _leaves(data, ())]
 
 
-def _named(facts: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def _plain_keys(facts: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return [(_key(name), value) for name, value in facts.items()]
 
 

@@ -1,4 +1,4 @@
-"""A finished build: its result, and the record by which it is recognised as still up to date."""
+"""A finished build: its result, and the record that tells whether it is still up to date."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ RECORD = ".tokbuild-build.json"
 
 @dataclass(frozen=True)
 class Record:
-    """Kept in the bundle, so that an unchanged recipe gets the same answer without a build."""
+    """Kept in the bundle, so that an unchanged recipe gets its report and lock without a build."""
 
     inputs: str | None
     lock: str

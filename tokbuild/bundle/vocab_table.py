@@ -8,8 +8,8 @@ from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, WordLevel, by_id
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-# What makes a spreadsheet run a cell as a formula, or read on past its end.
-_ACTIVE_START = re.compile(r"""^ *(?=[-=+@"'])""", re.MULTILINE)
+# First characters that make a spreadsheet read a cell as a formula or as a quoted field.
+_FORMULA_START = re.compile(r"""^ *(?=[-=+@"'])""", re.MULTILINE)
 
 
 def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
@@ -24,18 +24,18 @@ def vocab_rows(file: TokenizerFile) -> Iterator[tuple[int, str, str]]:
     elif isinstance(model, Unigram):
         origins = {piece: f"piece, score {score:g}" for piece, score in model.vocab} | origins
     origins |= {t.content: "special" if t.special else "added" for t in file.added_tokens}
-    letter = "byte" if spelling.byte_level else "character"
-    longer = "word" if isinstance(model, BPE | WordLevel) else "piece"
+    single = "byte" if spelling.byte_level else "character"
+    multiple = "word" if isinstance(model, BPE | WordLevel) else "piece"
 
-    def unmade(token: str) -> str:
-        return longer if spelling.bare(token)[1:] else letter
+    def default(token: str) -> str:
+        return multiple if spelling.bare(token)[1:] else single
 
-    return zip(ids.values(), readable, [origins.get(t) or unmade(t) for t in ids], strict=True)
+    return zip(ids.values(), readable, [origins.get(t) or default(t) for t in ids], strict=True)
 
 
 def vocab_table(file: TokenizerFile) -> str:
     r"""Backslash escapes keep a token in its cell and inert: `\t`, `\\`, and `\=` at the start."""
     ids, tokens, origins = zip(*vocab_rows(file), strict=True)
     column = "\n".join(printable(token.replace("\\", "\\\\")) for token in tokens)
-    cells = _ACTIVE_START.sub(r"\g<0>\\", column).split("\n")
+    cells = _FORMULA_START.sub(r"\g<0>\\", column).split("\n")
     return "".join(["id\ttoken\torigin\n", *map("{}\t{}\t{}\n".format, ids, cells, origins)])

@@ -13,7 +13,7 @@ NO_LETTERS = "Common"
 _RUN = re.compile(r"([^\0])(?:\1|\0)*+")
 _KANA = {"Hiragana", "Katakana"}
 
-Run = tuple[str, int]  # a script, and the index at which its stretch of text ends
+Run = tuple[str, int]  # a script, and the index at which its run ends
 
 
 def script_runs(documents: Sequence[str]) -> list[list[Run]]:

@@ -27,7 +27,7 @@ class Result:
     model: str
     vocab_size: int
     figures: Figures
-    dropped_rate: float  # the share of the model's input that vanishes without any token
+    dropped_rate: float  # the share of the model's input that is skipped without any token
     megabytes_per_second: float
     scripts: dict[str, Figures]
     curve: list[tuple[int, float]]  # (vocabulary size, bytes per token); empty unless a BPE
@@ -115,7 +115,7 @@ def _dropped_rate(file: TokenizerFile, documents: Sequence[str]) -> float:
     model = file.model
     if not isinstance(model, BPE) or model.unk_token is not None or spells_any_text(file):
         return 0.0
-    # Without merges, each character is one token, and each one that is lacking an unknown one.
+    # Without merges, each character is one token, and each missing one an unknown token.
     vocab = {_NO_TOKEN: len(model.vocab)} | model.vocab
     marking = model.replace(vocab=vocab, merges=[], unk_token=_NO_TOKEN, fuse_unk=False)
     return measure(file.with_model(marking), documents).unknown_rate

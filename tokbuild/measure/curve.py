@@ -15,7 +15,7 @@ _BYTES = frozenset(BYTE_TOKENS)
 def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
     """(vocabulary size, tokens) if only the first merges were kept, for a text encoded as `ids`.
 
-    Without a merge, each token that needed it falls into one more piece.
+    Removing a merge splits each token that needed it into one more piece.
     """
     model = meter.file.model
     if not isinstance(model, BPE) or not model.merges:
@@ -26,7 +26,7 @@ def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
     for id_, count in counts.items():
         token = meter.runtime.id_to_token(id_)
         if token not in meter.spelling.added:
-            for rank in _merges_behind(token, model, ranks):
+            for rank in _required_ranks(token, model, ranks):
                 saved[rank] += count
 
     made: set[str] = set()
@@ -42,8 +42,8 @@ def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
     return sorted({alphabet + sizes[cut]: unmerged - savings[cut] for cut in sorted(cuts)}.items())
 
 
-def _merges_behind(token: str, model: BPE, ranks: dict[Merge, int]) -> Iterator[int]:
-    """For each merge that builds `token`, the rank up to which merges are needed to get there."""
+def _required_ranks(token: str, model: BPE, ranks: dict[Merge, int]) -> Iterator[int]:
+    """For each merge that builds `token`, the highest rank among it and the merges before it."""
     if token == model.unk_token or (model.byte_fallback and token in _BYTES):
         return iter(())
     return accumulate(apply_merges(characters_of(token, model), ranks, model)[1], max)

@@ -1,4 +1,4 @@
-"""Collect a Python lexer's words, and hold a tokenizer's cuts against the lexer's."""
+"""Collect a Python lexer's words, and compare a tokenizer's splits with the lexer's."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _BATCH = 1000
 
 @dataclass(frozen=True)
 class Disagreement:
-    """Where two splits of a line part, with a few words on either side."""
+    """Where two splits of a line first differ, with a few words on either side."""
 
     location: str
     text: str
@@ -39,7 +39,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Collected:
-    """The words of all lines, and how those of nine lines in ten did on the tenth."""
+    """The words of all lines, and the agreement on a held-out tenth with those of the rest."""
 
     words: list[str]
     patterns: list[str]
@@ -48,7 +48,7 @@ class Collected:
 
 
 def collect(lines: list[Line], patterns: Patterns) -> Collected:
-    """The lexer's words, but for those that the patterns match."""
+    """The lexer's words, except those that the patterns match."""
     if len(lines) < 2:
         message = "the corpus has fewer than two different lines, so none can be held out"
         raise TokbuildError.of(message, "give a file with one example a line")
@@ -80,7 +80,7 @@ def save_words(words: list[str], path: Path, corpus: str) -> None:
 
 
 def agreement(lines: list[Line], file: TokenizerFile) -> Agreement:
-    """On how many lines the tokenizer cuts exactly where the lexer does."""
+    """On how many lines the tokenizer splits exactly where the lexer does."""
     splits = zip(lines, _splits([line.text for line in lines], file), strict=True)
     differing = [(line, words) for line, words in splits if words != line.words]
     shown = [_difference(line, words) for line, words in differing[:_SHOWN]]
@@ -95,11 +95,11 @@ def _splits(texts: list[str], file: TokenizerFile) -> Iterator[list[str]]:
         with library_errors("the tokenizer cannot encode the corpus"):
             encodings = runtime.encode_batch(batch)
         for text, encoding in zip(batch, encodings, strict=True):
-            owners = encoding.word_ids if file.pre_tokenizer else range(len(encoding))
-            spans = list(zip(owners, encoding.offsets, strict=True))
-            starts = {owner: first for owner, (first, _) in reversed(spans)}
-            ends = {owner: last for owner, (_, last) in spans}
-            yield [text[starts[owner] : end] for owner, end in ends.items()]
+            word_ids = encoding.word_ids if file.pre_tokenizer else range(len(encoding))
+            spans = list(zip(word_ids, encoding.offsets, strict=True))
+            starts = {word_id: first for word_id, (first, _) in reversed(spans)}
+            ends = {word_id: last for word_id, (_, last) in spans}
+            yield [text[starts[word_id] : end] for word_id, end in ends.items()]
 
 
 def _difference(line: Line, words: list[str]) -> Disagreement:

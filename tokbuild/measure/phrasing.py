@@ -1,4 +1,4 @@
-"""Small pieces of a report's text: rows of tokens, and where to cut them."""
+"""Small pieces of a report's text: rows of tokens, and truncation."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +14,6 @@ def shortened(text: str, width: int) -> str:
 
 
 def first_difference(old: Sequence[object], new: Sequence[object]) -> int:
-    """The length of the beginning that both share."""
+    """The length of their common prefix."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))

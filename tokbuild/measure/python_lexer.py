@@ -18,7 +18,7 @@ from tokbuild.measure.phrasing import first_difference
 
 Lexer = Callable[[str], Any]
 
-# Real data has a few stray characters. Beyond this share of lines, losing text is the lexer's way.
+# Real data has a few stray characters. Above this share of lines, the lexer itself is lossy.
 _MAX_LOSSY_SHARE = 0.01
 
 
@@ -36,10 +36,10 @@ class Line:
 
     @property
     def lacks_only_space(self) -> bool:
-        return not self.is_whole and _squeezed(self.words) == _squeezed([self.text])
+        return not self.is_whole and _without_spaces(self.words) == _without_spaces([self.text])
 
     def location(self, start: int = 0, width: int = 1) -> Location:
-        """Where the line stands. A sample keeps no positions, so this searches for it."""
+        """The line's file and number. A sample keeps no positions, so this searches for it."""
         within = None
         for file in find_files(self.corpus, Path()):
             with open_bytes(file) as stream:
@@ -133,7 +133,7 @@ def _words_of(result: Any) -> list[str]:
     return [sys.intern(str(word)) for word in words if word]
 
 
-def _squeezed(texts: list[str]) -> str:
+def _without_spaces(texts: list[str]) -> str:
     return "".join("".join(texts).split())
 
 

@@ -1,4 +1,4 @@
-"""A tokenizer at a glance."""
+"""The summary of a tokenizer that `show` prints."""
 
 import hashlib
 import json
@@ -75,15 +75,15 @@ def token_scripts(token: str, spelling: Spelling) -> set[str]:
 def describe_step(step: dict[str, Any]) -> str:
     """A step's type, and those of its options that are on: `Digits(individual_digits)`."""
     options = [
-        name if value is True else f"{name}={_digested(_describe_value(value))}"
+        name if value is True else f"{name}={_hashed_if_long(_describe_value(value))}"
         for name, value in step.items()
         if name not in ("type", "special_tokens") and value is not None and value is not False
     ]
     return f"{step['type']}({', '.join(options)})" if options else str(step["type"])
 
 
-def _digested(text: str) -> str:
-    """A table or a compiled lexicon is too long to read, but two of them must still differ."""
+def _hashed_if_long(text: str) -> str:
+    """A long value, such as a compiled lexicon, is shown by its hash, so that two still differ."""
     if len(text) <= _LONGEST_VALUE:
         return text
     return f"<{len(text):,} characters, {hashlib.sha256(text.encode()).hexdigest()[:8]}>"

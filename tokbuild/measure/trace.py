@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.presplit import for_split_words
 from tokbuild.schema import normalizers, pre_tokenizers
-from tokbuild.schema.component import Component, steps_of
+from tokbuild.schema.component import steps_of
 from tokbuild.schema.models import Unigram
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -34,16 +34,12 @@ class Trace:
 def trace_text(file: TokenizerFile, text: Document) -> Trace:
     is_split = not isinstance(text, str)
     file = for_split_words(file) if is_split else file
-    rewrites, cuts = steps_of(file.normalizer), steps_of(file.pre_tokenizer)
     runtime, spelling = file.plain_runtime(), Spelling.of(file)
+    stages = [
+        TraceStep(step.type, _pieces(file, done, text))
+        for done, step in enumerate(file.text_steps, 1)
+    ]
     with encoding_errors():
-        stages = [
-            TraceStep(
-                step.type,
-                _pieces(file, rewrites[:done], cuts[: max(0, done - len(rewrites))], text),
-            )
-            for done, step in enumerate(file.text_steps, 1)
-        ]
         bare = runtime.encode(text, is_pretokenized=is_split, add_special_tokens=False)
         full = runtime.encode(text, is_pretokenized=is_split)
         decoded = runtime.decode(bare.ids, skip_special_tokens=False)
@@ -59,17 +55,18 @@ def trace_text(file: TokenizerFile, text: Document) -> Trace:
     return Trace(text, stages, readable(full.ids), full.ids, full.word_ids, decoded, lossless)
 
 
-def _pieces(
-    file: TokenizerFile, rewrites: list[Component], cuts: list[Component], text: Document
-) -> list[str]:
-    """The text after these steps, with added tokens cut out just as the library does it.
+def _pieces(file: TokenizerFile, steps: int, text: Document) -> list[str]:
+    """The text after the first `steps`, with added tokens split off just as the library does it.
 
-    A Unigram model that knows nothing reports each piece whole, as one unknown token.
+    A Unigram model with an empty vocabulary reports each piece whole, as one unknown token.
     """
+    done, boundary = file.text_steps[:steps], len(steps_of(file.normalizer))
     probe = TokenizerFile(model=Unigram(unk_id=0, vocab=[("\U0010ffff", 0.0)])).replace(
         added_tokens=file.added_tokens,
-        normalizer=normalizers.Sequence.of(rewrites),
-        pre_tokenizer=pre_tokenizers.Sequence.of(cuts),
+        normalizer=normalizers.Sequence.of(done[:boundary]),
+        pre_tokenizer=pre_tokenizers.Sequence.of(done[boundary:]),
     )
-    pieces = probe.runtime().encode(text, is_pretokenized=not isinstance(text, str)).tokens
+    runtime = probe.runtime()
+    with encoding_errors():
+        pieces = runtime.encode(text, is_pretokenized=not isinstance(text, str)).tokens
     return list(map(Spelling.of(probe).readable, pieces))

@@ -66,14 +66,14 @@ def _listing(text: str, header: list[str], rows: list[list[str]], total: int) ->
 
 
 def _change_row(change: SettingChange) -> list[str]:
-    old, new = _in_words(change.old), _in_words(change.new)
+    old, new = _describe(change.old), _describe(change.new)
     same = first_difference(old, new)
     if same > _WIDTH * 2 // 3:  # a long pattern or template: show where it differs
         old, new = (f"…{text[same - _WIDTH // 3 :]}" for text in (old, new))
     return [shortened(text, _WIDTH) for text in (change.setting, old, new)]
 
 
-def _in_words(value: Any) -> str:
+def _describe(value: Any) -> str:
     if value is None:
         return "none"
     if isinstance(value, list):

@@ -109,7 +109,7 @@ def _by_text(ids: dict[str, int], spelling: Spelling) -> dict[str, int]:
 
 
 def _reordered(old: AnyModel, new: AnyModel) -> str | None:
-    """Why the new model would choose otherwise among the old tokens."""
+    """Why the new model may segment text differently using only the old tokens."""
     if isinstance(old, BPE) and isinstance(new, BPE):
         kept = first_difference(old.merges, new.merges)
         return f"the merges differ from number {kept + 1:,} on" if kept < len(old.merges) else None

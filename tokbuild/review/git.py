@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.diagnostics import TokbuildError
 
 _REGULAR_FILE = "100"  # how git's modes 100644 and 100755 begin
 
@@ -35,7 +35,7 @@ class Revision:
 
     @cached_property
     def renamed(self) -> dict[str, str]:
-        """The old path of each YAML file that git takes for moved, by its new path."""
+        """The old path of each YAML file that git detects as renamed, by its new path."""
         only_moves = ("--name-status", "--find-renames", "--diff-filter=R")
         fields = _git(self.top, "diff", "-z", *only_moves, self.commit, "--", "*.y*ml").split("\0")
         return dict(zip(fields[2::3], fields[1::3], strict=True))
@@ -47,11 +47,11 @@ class Revision:
 
     def check_out(self, paths: Iterable[str], folder: Path) -> None:
         """Write files as they were, through git's filters, which fetch LFS content."""
-        with tempfile.TemporaryDirectory() as aside:
-            index = {"GIT_INDEX_FILE": os.path.join(aside, "index")}
+        with tempfile.TemporaryDirectory() as temporary:
+            index = {"GIT_INDEX_FILE": os.path.join(temporary, "index")}
             _git(self.top, "read-tree", "--no-sparse-checkout", self.commit, environment=index)
             arguments = ("checkout-index", "--force", "-z", "--stdin", f"--prefix={folder}/")
-            _git(self.top, *arguments, given="".join(f"{p}\0" for p in paths), environment=index)
+            _git(self.top, *arguments, stdin="".join(f"{p}\0" for p in paths), environment=index)
 
     def _listed(self, *arguments: str) -> set[str]:
         return set(_git(self.top, *arguments).split("\0")[:-1])
@@ -60,18 +60,20 @@ class Revision:
 def _git(
     folder: Path,
     *arguments: str,
-    given: str = "",
+    stdin: str = "",
     environment: dict[str, str] | None = None,
     help: str | None = None,
 ) -> str:
-    with library_errors("cannot run git", "install git"):
+    try:
         done = subprocess.run(
             ["git", "--no-optional-locks", *arguments],
             cwd=folder,
-            input=os.fsencode(given),
+            input=os.fsencode(stdin),
             env=os.environ | (environment or {}),
             capture_output=True,
         )
+    except OSError as error:
+        raise TokbuildError.of(f"cannot run git: {error}", "install git") from error
     if done.returncode:
         raise TokbuildError.of(f"git failed: {' '.join(os.fsdecode(done.stderr).split())}", help)
     return os.fsdecode(done.stdout)

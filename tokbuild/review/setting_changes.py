@@ -41,7 +41,7 @@ def changed_settings(
                 before[name] = after[name] = None
     return [
         SettingChange(
-            name, was, now, _breaks(name, was) and not _admits_words(name, old.file, new.file)
+            name, was, now, _breaks(name, was) and not _only_adds_words(name, old.file, new.file)
         )
         for name in before | after
         if json.dumps(was := before.get(name)) != json.dumps(now := after.get(name))
@@ -49,11 +49,11 @@ def changed_settings(
 
 
 def _breaks(setting: str, old_value: Any) -> bool:
-    fills_a_gap = setting.startswith("wrapper.") and old_value is None
-    return not (fills_a_gap or setting in _HARMLESS)
+    was_unset = setting.startswith("wrapper.") and old_value is None
+    return not (was_unset or setting in _HARMLESS)
 
 
-def _admits_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bool:
+def _only_adds_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bool:
     """Whether the change is one that `extend.words` makes, and leaves all other text as it was."""
     if not (isinstance(old.model, BPE) and isinstance(new.model, BPE) and new.model.ignore_merges):
         return False

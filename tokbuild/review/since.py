@@ -19,7 +19,7 @@ from tokbuild.review.git import Revision
 from tokbuild.review.rebuild import old_tokenizer
 from tokbuild.review.snapshot import Snapshot
 
-_MARKS = (b"recipe.schema.json", b"tokbuild")
+_FIRST_LINE_MARKS = (b"recipe.schema.json", b"tokbuild")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def changes_since(name: str, corpus: Path | None = None) -> list[RecipeChange]:
         changes = []
         for path, origin in origins.items():
             if origin not in before:
-                Recipe.from_file(_near(revision.top / path))  # it must at least be well-formed
+                Recipe.from_file(_relative(revision.top / path))  # it must be well-formed
                 changes.append(RecipeChange(path, "new", "additive"))
             elif _has_changed(snapshot, path):
                 progress.say(f"Comparing {path}")
@@ -57,16 +57,16 @@ def _lock_of(path: str) -> str:
     return str(PurePosixPath(path).with_suffix(".lock"))
 
 
-def _near(path: Path) -> Path:
+def _relative(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _is_recipe(path: Path) -> bool:
-    """It can be built from its file, or is faulty while its first line or its lock's claims it."""
+    """A buildable recipe, or an invalid one whose first line, or its lock's, names tokbuild."""
     with suppress(TokbuildError):
         recipe = Recipe.from_file(path)
         return bool((recipe.model or recipe.base) and (recipe.corpus or not needs_counts(recipe)))
-    for marked, mark in zip((path, path.with_suffix(".lock")), _MARKS, strict=True):
+    for marked, mark in zip((path, path.with_suffix(".lock")), _FIRST_LINE_MARKS, strict=True):
         with suppress(OSError), marked.open("rb") as file:
             if mark in file.readline(200):
                 return path.is_file()
@@ -77,7 +77,7 @@ def _has_changed(snapshot: Snapshot, path: str) -> bool:
     revision = snapshot.revision
     if path not in revision.files or not revision.changed.isdisjoint((path, _lock_of(path))):
         return True
-    new = Recipe.from_file(_near(revision.top / path))
+    new = Recipe.from_file(_relative(revision.top / path))
     old = Recipe.from_file(snapshot.top / path)
     if not revision.changed.isdisjoint(snapshot.named_by(old)):
         return True
@@ -92,7 +92,7 @@ def _has_changed(snapshot: Snapshot, path: str) -> bool:
 
 
 def _compare(snapshot: Snapshot, origin: str, path: str, corpus: Path | None) -> RecipeChange:
-    new_path = _near(snapshot.revision.top / path)
+    new_path = _relative(snapshot.revision.top / path)
     new = open_tokenizer(new_path)
     try:
         old = old_tokenizer(snapshot, origin, new)

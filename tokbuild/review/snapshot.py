@@ -1,4 +1,4 @@
-"""A recipe and the files that it names, laid out in a spare folder as they were at a revision."""
+"""A recipe and the files that it names, as they were at a revision, in a temporary folder."""
 
 import glob
 import os
@@ -44,7 +44,7 @@ class Snapshot:
             named |= base | set(map(self._in_git, _base_files(root, recipe)))
         return named & self.revision.files
 
-    def furnish(self, recipe: Recipe, locked: Collection[str]) -> Recipe:
+    def populate(self, recipe: Recipe, locked: Collection[str]) -> Recipe:
         """Put a recipe's files in place, and point its absolute paths at them.
 
         What git does not have is taken from the working tree, unless it has come since: `locked`

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all, whenever the process dies."""
+"""Atomic writes: files and folders appear whole or not at all, even if the process is killed."""
 
 import ctypes
 import hashlib
@@ -80,17 +80,17 @@ def disk_errors(verb: str, path: Path) -> Iterator[None]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Replace one file in a single step. A link at `path` is replaced, not followed."""
-    aside = path.parent / f".{path.name[:40]}.{os.urandom(4).hex()}.partial"
+    """Replace one file atomically. A link at `path` is replaced, not followed."""
+    temporary = path.parent / f".{path.name[:40]}.{os.urandom(4).hex()}.partial"
     with disk_errors("write", path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            aside.write_bytes(content.encode() if isinstance(content, str) else content)
-            _flush(aside)
-            aside.replace(path)
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+            _fsync(temporary)
+            temporary.replace(path)
         finally:
             with suppress(OSError):
-                aside.unlink()
+                temporary.unlink()
 
 
 def spare_inputs(output: Path, inputs: Iterable[str | Path]) -> None:
@@ -109,16 +109,16 @@ class Staging:
         self.path, self._target, self._is_sealed = path, target, False
 
     def seal(self) -> None:
-        """End the writing, and bring in the user's own files, so that the whole can be checked."""
+        """Write the manifest and link in the user's own files, so that the folder can be tested."""
         if not self._is_sealed:
             _write_manifest(self.path)
             self._is_sealed = True
-        _carry_over(self._target, self.path)
+        _link_user_files(self._target, self.path)
 
 
 @contextmanager
 def whole_folder(target: Path) -> Iterator[Staging]:
-    """Yield an empty folder to fill. It takes `target`'s place if the block ends without a fault.
+    """Yield an empty folder to fill. It replaces `target` unless the block raises.
 
     Whatever else the user keeps in `target` is carried over.
     """
@@ -130,16 +130,16 @@ def whole_folder(target: Path) -> Iterator[Staging]:
             raise TokbuildError.of(message, "move it away, or choose another output folder")
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        staged, retired = (target.with_name(f".{target.name}.{end}") for end in ("new", "old"))
+        staged, backup = (target.with_name(f".{target.name}.{end}") for end in ("new", "old"))
         with FileLock(target.with_name(f".{target.name}.lock")):
-            _recover(target, staged, retired)
+            _recover(target, staged, backup)
             try:
                 staged.mkdir()
                 yield (staging := Staging(staged, target))
                 staging.seal()
-                _publish(staged, target, retired)
+                _publish(staged, target, backup)
             finally:
-                _recover(target, staged, retired)
+                _recover(target, staged, backup)
 
 
 def written_files(folder: Path) -> dict[str, str]:
@@ -163,10 +163,10 @@ def _write_manifest(staged: Path) -> None:
     digests = {path.relative_to(staged).as_posix(): file_digest(path) for path in files}
     (staged / MANIFEST).write_text(json.dumps(digests, indent=2) + "\n")
     for path in [*files, staged / MANIFEST]:
-        _flush(path)
+        _fsync(path)
 
 
-def _carry_over(target: Path, staged: Path) -> None:
+def _link_user_files(target: Path, staged: Path) -> None:
     ours = written_files(staged)
     for name in foreign_files(target):
         path = target / name
@@ -186,32 +186,32 @@ def _carry_over(target: Path, staged: Path) -> None:
             shutil.copy2(path, staged / name, follow_symlinks=False)
 
 
-def _publish(staged: Path, target: Path, retired: Path) -> None:
+def _publish(staged: Path, target: Path, backup: Path) -> None:
     if target.exists():
         if _exchange(staged, target):
             return
-        target.rename(retired)
+        target.rename(backup)
     staged.rename(target)
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step, where the system can."""
+    """Swap two folders atomically with Linux's renameat2(RENAME_EXCHANGE), if it is available."""
     swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
     at_cwd, exchange = -100, 2
     return swap is not None and swap(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0
 
 
-def _recover(target: Path, staged: Path, retired: Path) -> None:
-    """Put back a folder that was moved aside and never replaced, and clear what is left over."""
-    for leftover in (staged, retired):
+def _recover(target: Path, staged: Path, backup: Path) -> None:
+    """Restore the backup if a build was killed between the two renames, and delete leftovers."""
+    for leftover in (staged, backup):
         if leftover.is_symlink() or leftover.is_file():  # never ours, and may lead anywhere
             leftover.unlink()
-    if retired.exists() and not target.exists():
-        retired.rename(target)
-    for leftover in (staged, retired):
+    if backup.exists() and not target.exists():
+        backup.rename(target)
+    for leftover in (staged, backup):
         shutil.rmtree(leftover, ignore_errors=True)
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     with path.open("r+b") as file:
         os.fsync(file.fileno())

@@ -18,7 +18,7 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Running text on one line, with its markup disarmed."""
+    """Running text on one line, with its markup escaped."""
     return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
 
 

@@ -1,4 +1,4 @@
-"""The recipe's own tests."""
+"""The checks that a recipe asks for under `expect`."""
 
 from collections.abc import Sequence
 
@@ -30,8 +30,8 @@ def check_expectations(
         checks.append(_lossless(meter, documents))
     if examples := expect.examples:
         ids = meter.encode([example.text for example in examples])
-        misses = [
-            _miss(example, given, meter) for example, given in zip(examples, ids, strict=True)
+        mismatches = [
+            _mismatch(example, given, meter) for example, given in zip(examples, ids, strict=True)
         ]
         faults = [
             Diagnostic(
@@ -39,7 +39,7 @@ def check_expectations(
                 "if that is right, update the example",
                 ("expect", "examples", index, miss[0]),
             )
-            for index, miss in enumerate(misses)
+            for index, miss in enumerate(mismatches)
             if miss
         ]
         checks.append(_check("examples", f"{len(examples)} split as written", faults))
@@ -86,8 +86,8 @@ def _lossless(meter: Meter, documents: Sequence[Document]) -> Check:
     return _check("lossless", "every byte comes back" + f", but {exception}" * bool(exception))
 
 
-def _miss(example: Example, ids: list[int], meter: Meter) -> tuple[str, str] | None:
-    """The field that the example misses, and how."""
+def _mismatch(example: Example, ids: list[int], meter: Meter) -> tuple[str, str] | None:
+    """The example's key that does not hold, and a message."""
     tokens, text = meter.readable(ids), quoted(text_of(example.text))
     shown = f"[{', '.join(map(quoted, tokens))}]"
     if example.tokens is not None and example.tokens != tokens:

@@ -1,4 +1,4 @@
-"""Figures for how well a tokenizer fits a text. They are rounded, so that a lock can hold them."""
+"""Compression and coverage metrics, rounded so that a lock is the same on every machine."""
 
 import math
 from collections import Counter
@@ -22,12 +22,12 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 # Noiseless Channel" (2023).
 RENYI_ORDER = 2.5
 _LONGEST_MEAN_WORD = 20  # characters; beyond this it is DNA, SMILES or the like
-_MOST_UNSPACED = 0.2  # of all visible characters
+_MAX_UNSPACED = 0.2  # of all visible characters
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Measured without the template's tokens. Rates are shares of all tokens, from 0 to 1."""
+    """Measured without special tokens from the post-processor. Rates are shares of all tokens."""
 
     documents: int
     bytes: int
@@ -51,12 +51,12 @@ class Meter:
         self._readable = cache(lambda id_: self.spelling.readable(self.runtime.id_to_token(id_)))
 
     def encode(self, documents: Sequence[Document]) -> list[list[int]]:
-        """The ids of each document, without the template's tokens."""
+        """The ids of each document, with `add_special_tokens=False`."""
         texts = [document for document in documents if isinstance(document, str)]
         lists = [document for document in documents if not isinstance(document, str)]
+        splitter = for_split_words(self.file).plain_runtime() if lists else self.runtime
         with encoding_errors():
             whole = iter(self.runtime.encode_batch_fast(texts, add_special_tokens=False))
-            splitter = for_split_words(self.file).plain_runtime() if lists else self.runtime
             split = iter(splitter.encode_batch_fast(lists, True, add_special_tokens=False))
         return [next(whole if isinstance(document, str) else split).ids for document in documents]
 
@@ -71,8 +71,9 @@ class Meter:
         size = sum(len(text_of(document).encode()) for document in documents)
         vocab_size, unk = self.runtime.get_vocab_size(), self.file.model.unk_token
         unknown = counts.get(unk, 0)
-        if unknown and unk in self.spelling.added:  # typed into the text, it loses nothing
+        if unknown and unk in self.spelling.added:  # a literal `<unk>` in the text is no loss
             unknown = max(0, unknown - sum(text_of(text).count(unk) for text in documents))
+        byte_tokens = sum(count for token, count in counts.items() if self._is_byte_token(token))
         return Figures(
             documents=len(documents),
             bytes=size,
@@ -81,14 +82,12 @@ class Meter:
             bytes_per_token=ratio(size, tokens),
             tokens_per_word=ratio(tokens, words) if words else None,
             unknown_rate=ratio(unknown, tokens, 6),
-            byte_fallback_rate=ratio(
-                sum(count for token, count in counts.items() if self._is_bytes(token)), tokens, 6
-            ),
+            byte_fallback_rate=ratio(byte_tokens, tokens, 6),
             vocabulary_use=ratio(len(counts), vocab_size),
             renyi_efficiency=_renyi_efficiency(list(counts.values()), vocab_size),
         )
 
-    def _is_bytes(self, token: str) -> bool:
+    def _is_byte_token(self, token: str) -> bool:
         if self.spelling.byte_level:
             data = self.spelling.to_bytes(token)
             return data.decode(errors="ignore").encode() != data
@@ -105,13 +104,13 @@ def encoding_errors() -> AbstractContextManager[None]:
 
 
 def count_words(documents: Sequence[Document]) -> int | None:
-    """The given words and those between white space, or None if the latter are no words."""
+    """Pre-split and space-separated words; None for text such as Chinese or DNA, which has none."""
     given = sum(len(document) for document in documents if not isinstance(document, str))
     words = " ".join(document for document in documents if isinstance(document, str)).split()
     visible = "".join(words)
     characters = Counter("" if visible.isascii() else visible)
     unspaced = sum(count for char, count in characters.items() if script_of(char) in UNSPACED)
-    if unspaced > _MOST_UNSPACED * len(visible) or len(visible) > _LONGEST_MEAN_WORD * len(words):
+    if unspaced > _MAX_UNSPACED * len(visible) or len(visible) > _LONGEST_MEAN_WORD * len(words):
         return None
     return given + len(words)
 

@@ -1,4 +1,4 @@
-"""All that a build finds out about its tokenizer, from the files that it has written."""
+"""The build's report: the checks and metrics of the files that it has written."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ _LEAST_SAMPLE_BYTES = 20_000
 
 @dataclass(frozen=True)
 class SourceFigures:
-    """A source's part in the training text, and how well a sample of it is encoded."""
+    """A source's share of the training text, and the compression of a sample of it."""
 
     label: str
     bytes: int
@@ -67,10 +67,10 @@ def verify(
     recipe, base = job.recipe, job.plan.base
     with progress.stage("Testing the bundle"):
         samples = _samples(job.corpus, CORPUS_SAMPLE_BYTES, file)
-        seen = list(chain.from_iterable(samples))
+        training = list(chain.from_iterable(samples))
         held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
-        tried = seen + _thinned(held_out, CORPUS_SAMPLE_BYTES)
-        test, measured = LoadTest(folder, tried, base, worker), held_out or seen
+        tested = training + _subsample(held_out, CORPUS_SAMPLE_BYTES)
+        test, measured = LoadTest(folder, tested, base, worker), held_out or training
         with test.trying_wrappers(scratch=folder):
             if all(check.passed for check in test.library_checks):  # measure while the worker loads
                 meter = Meter(file, test.raw)
@@ -78,10 +78,10 @@ def verify(
                 by_source = [figures if s == measured else _figures(meter, s) for s in samples]
             checks = test.run(recipe.wrapper.has_chat_template)
         require(checks)
-        texts = list(map(text_of, _thinned(tried, CORPUS_SAMPLE_BYTES // 2)))
+        texts = list(map(text_of, _subsample(tested, CORPUS_SAMPLE_BYTES // 2)))
         notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
-        checks += check_expectations(recipe.expect, meter, figures, seen + held_out)
+        checks += check_expectations(recipe.expect, meter, figures, training + held_out)
         require(checks)
     shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
     return Report(
@@ -90,7 +90,7 @@ def verify(
         checks,
         losses(file),
         recipe.description,
-        measured_on="held-out text" if held_out else "a sample of the corpus" if seen else None,
+        measured_on="held-out text" if held_out else "a sample of the corpus" if training else None,
         figures=figures,
         base_figures=measure(base, measured) if base and measured else None,
         sources=[
@@ -115,5 +115,5 @@ def _samples(sources: Sequence[OpenSource], size: int, file: TokenizerFile) -> l
     return [affordable(file, source.sample(each)) for source in sources]
 
 
-def _thinned(documents: list[Document], size: int) -> list[Document]:
+def _subsample(documents: list[Document], size: int) -> list[Document]:
     return documents[:: sum(len(text_of(document)) for document in documents) // size + 1]
