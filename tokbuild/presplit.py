@@ -1,7 +1,7 @@
 """Encode text that is already split into words, with a space only where a word has one.
 
 The library treats each word as a text of its own, so whatever a pipeline does to the start of a
-text happens to every word. The work is done by a twin of the caller's tokenizer that lacks those
+text happens to every word. The work is done by a copy of the caller's tokenizer that lacks those
 steps and shares its vocabulary.
 """
 
@@ -48,15 +48,15 @@ def encode_words(
             f"`{type(tokenizer).__name__}` is not a fast tokenizer, so it cannot track words",
             "pass what `tokbuild.load` or `AutoTokenizer.from_pretrained` returns",
         )
-    twin = _local.twins.get(backend)
-    if twin is None or twin.is_stale(backend):
-        twin = _local.twins[backend] = _Twin(backend)
-    twin.runtime.model = backend.model  # a reference, not a copy
+    copy = _local.copies.get(backend)
+    if copy is None or copy.is_stale(backend):
+        copy = _local.copies[backend] = _PresplitCopy(backend)
+    copy.runtime.model = backend.model  # shared by reference
 
-    # The wrapper's own settings are read afresh, and what a call sets lands on the twin.
-    wrapper = twin.wrapper_for(backend) if is_bare else tokenizer
+    # A shallow clone of the wrapper keeps its settings, but sets padding on our copy only.
+    wrapper = copy.wrapper_for(backend) if is_bare else tokenizer
     view = object.__new__(type(wrapper))
-    vars(view).update(vars(wrapper), _tokenizer=twin.runtime)
+    vars(view).update(vars(wrapper), _tokenizer=copy.runtime)
     words = _as_lists(words)
     try:
         return view(words, **options | {"is_split_into_words": True})
@@ -72,19 +72,19 @@ def encode_words(
 
 def for_split_words(file: TokenizerFile) -> TokenizerFile:
     """The same tokenizer without the steps that add or drop a space at the edge of a word."""
-    spells_spaces = file.has(Trait.RESPELLS_SPACE)
-    unwanted = (normalizers.Prepend, normalizers.Strip) if spells_spaces else normalizers.Prepend
-    rewrites = [step for step in steps_of(file.normalizer) if not isinstance(step, unwanted)]
-    cuts = [_without_prefix(step) for step in steps_of(file.pre_tokenizer)]
-    if spells_spaces and any(isinstance(step, pre_tokenizers.SpaceSplit) for step in cuts):
-        # T5 drops all white space and marks every piece; here each space becomes the mark.
-        rewrites.append(normalizers.Replace(pattern=RegexPattern(Regex=r"[^\S ]"), content=" "))
-        cuts = [kept for step in cuts for kept in _keeping_spaces(step)]
-    finishes = [_without_prefix(step) for step in steps_of(file.post_processor)]
+    encodes_spaces = file.has(Trait.RESPELLS_SPACE)
+    unwanted = (normalizers.Prepend, normalizers.Strip) if encodes_spaces else normalizers.Prepend
+    normalizing = [step for step in steps_of(file.normalizer) if not isinstance(step, unwanted)]
+    splitting = [_without_prefix(step) for step in steps_of(file.pre_tokenizer)]
+    if encodes_spaces and any(isinstance(step, pre_tokenizers.SpaceSplit) for step in splitting):
+        # T5 drops all white space and prefixes every word with `▁`; here only real spaces get one.
+        normalizing.append(normalizers.Replace(pattern=RegexPattern(Regex=r"[^\S ]"), content=" "))
+        splitting = [kept for step in splitting for kept in _keeping_spaces(step)]
+    processing = [_without_prefix(step) for step in steps_of(file.post_processor)]
     return file.replace(
-        normalizer=normalizers.Sequence.of(rewrites),
-        pre_tokenizer=pre_tokenizers.Sequence.of(cuts),
-        post_processor=post_processors.Sequence.of(finishes),
+        normalizer=normalizers.Sequence.of(normalizing),
+        pre_tokenizer=pre_tokenizers.Sequence.of(splitting),
+        post_processor=post_processors.Sequence.of(processing),
     )
 
 
@@ -127,7 +127,7 @@ def _faults(words: list[Any]) -> Iterator[str]:
                 yield f"word {place} of sentence {number} is {reprlib.repr(word)}, not valid text"
 
 
-class _Twin:
+class _PresplitCopy:
     """A tokenizer for split words, and what the original looked like when it was made."""
 
     def __init__(self, original: Tokenizer) -> None:
@@ -135,7 +135,7 @@ class _Twin:
         self._few_added = len(added) <= _CHEAP_ADDED_TOKENS
         self._small_normalizer = len(_state(original.normalizer)) <= _CHEAP_STATE_BYTES
         self._small_splitter = len(_state(original.pre_tokenizer)) <= _CHEAP_STATE_BYTES
-        self._made_from = self._summary(original)
+        self._original_fingerprint = self._fingerprint(original)
         self._wrapper: Any = None
 
         pipeline = Tokenizer(models.BPE())
@@ -149,7 +149,7 @@ class _Twin:
         self.runtime.add_tokens([added[token_id] for token_id in sorted(added)])
 
     def is_stale(self, original: Tokenizer) -> bool:
-        return self._summary(original) != self._made_from
+        return self._fingerprint(original) != self._original_fingerprint
 
     def wrapper_for(self, bare: Tokenizer) -> Any:
         """A wrapper with no vocabulary of its own, which pads as the bare tokenizer would."""
@@ -163,8 +163,8 @@ class _Twin:
         self._wrapper.split_special_tokens = bare.encode_special_tokens
         return self._wrapper
 
-    def _summary(self, original: Tokenizer) -> tuple[object, ...]:
-        """Small parts in full; a large table by what it does to a sample, or by its size."""
+    def _fingerprint(self, original: Tokenizer) -> tuple[object, ...]:
+        """Small components in full; large ones by their output on a sample, or by their size."""
         normalizer, splitter = original.normalizer, original.pre_tokenizer
         return (
             original.get_vocab_size(),
@@ -190,10 +190,10 @@ def _state(component: Any) -> bytes:
 
 
 class _PerThread(threading.local):
-    """A call sets padding and truncation on its twin, so threads cannot share one."""
+    """A call sets padding and truncation on its copy, so threads cannot share one."""
 
     def __init__(self) -> None:
-        self.twins: WeakKeyDictionary[Tokenizer, _Twin] = WeakKeyDictionary()
+        self.copies: WeakKeyDictionary[Tokenizer, _PresplitCopy] = WeakKeyDictionary()
 
 
 _local = _PerThread()

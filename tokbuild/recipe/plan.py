@@ -7,7 +7,7 @@ from typing import Any
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
 from tokbuild.recipe import steps
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.resolve import decoder
+from tokbuild.recipe.resolve.decoder import derive_decoder, with_implied_options, with_token_guards
 from tokbuild.recipe.resolve.model_options import keeps_base_vocabulary, resolve_model
 from tokbuild.recipe.resolve.numbering import after_existing
 from tokbuild.recipe.resolve.post_processor import resolve_post_processor, undeclared
@@ -16,7 +16,7 @@ from tokbuild.recipe.resolve.text_steps import (
     resolve_normalizer,
     resolve_pre_tokenizer,
 )
-from tokbuild.recipe.resolve.tokens import Declared, declare, over_base
+from tokbuild.recipe.resolve.tokens import Declared, declare, merged_with_base
 from tokbuild.recipe.resolve.wrapper_options import resolve_padding, resolve_wrapper
 from tokbuild.recipe.rules.job_rules import job_faults, respelling_faults, trainer_faults
 from tokbuild.recipe.rules.pipeline_rules import pipeline_faults
@@ -70,7 +70,7 @@ def _read_base(recipe: Recipe, commit: str | None) -> Definition | None:
 
 
 class _Resolution:
-    """Lays the recipe's sections over the base's, or over nothing, gathering faults on the way."""
+    """Overrides the base's sections, if there is a base, with the recipe's, and collects faults."""
 
     def __init__(self, recipe: Recipe, inherited: Definition | None, faults: list[Diagnostic]):
         self.recipe, self.inherited, self.faults = recipe, inherited, faults
@@ -78,12 +78,12 @@ class _Resolution:
         self.declared, self.roles = declare(recipe, faults)
         tokens = [item.token for item in self.declared]
         if inherited:
-            tokens, self.roles = over_base(recipe, inherited, self.declared, self.roles)
+            tokens, self.roles = merged_with_base(recipe, inherited, self.declared, self.roles)
         self.file = (self.base or TokenizerFile(model=BPE())).replace(added_tokens=tokens)
 
     def plan(self, has_split_words: Callable[[], bool]) -> Plan:
         recipe, faults = self.recipe, self.faults
-        self._resolve_framing()
+        self._resolve_post_processing()
         count = len(faults)
         self._resolve_text_steps(lambda: recipe.expect.lossless or has_split_words())
         with collecting(faults):
@@ -92,7 +92,7 @@ class _Resolution:
             self._set(model=resolve_model(recipe, base_model, self.roles.get("unk"), spelling))
         if len(faults) == count:  # else the rules would judge a pipeline that was not asked for
             with collecting(faults):
-                self._check_and_decode()
+                self._check_and_set_decoder()
         with collecting(faults):
             old_wrapper = self.inherited.wrapper if self.inherited else None
             wrapper = resolve_wrapper(recipe, self.file, old_wrapper, self.roles)
@@ -104,8 +104,8 @@ class _Resolution:
     def _set(self, **sections: Any) -> None:
         self.file = self.file.replace(**sections)
 
-    def _resolve_framing(self) -> None:
-        """What is put around a text, and cut from it."""
+    def _resolve_post_processing(self) -> None:
+        """The post-processor, truncation and padding."""
         recipe, faults = self.recipe, self.faults
         known = dict.fromkeys(token.content for token in self.file.added_tokens)
         known |= dict.fromkeys(ids_of(self.file.model) if keeps_base_vocabulary(recipe) else ())
@@ -120,7 +120,7 @@ class _Resolution:
             with collecting(faults):
                 padding = recipe.padding and resolve_padding(recipe.padding, self.file, self.roles)
                 self._set(padding=padding)
-        # Those of a base may name special tokens that the recipe has replaced.
+        # A base's post-processor and padding may name special tokens that the recipe has replaced.
         named = [token for token, _ in tokens_added_by(self.file.post_processor)]
         named += [self.file.padding.pad_token] if self.file.padding else []
         faults += [
@@ -137,13 +137,13 @@ class _Resolution:
                     pre_tokenizer=resolve_pre_tokenizer(recipe.pre_tokenizer, recipe.root, is_exact)
                 )
 
-    def _check_and_decode(self) -> None:
+    def _check_and_set_decoder(self) -> None:
         """Run the rules and settle the decoder. A base keeps its quirks, which `verify` reports."""
         recipe, base = self.recipe, self.base
         is_given = recipe.spells_out("decoder")
-        is_derived = not is_given and (base is None or _shape(self.file) != _shape(base))
+        is_derived = not is_given and (not base or _signature(self.file) != _signature(base))
         if is_given or is_derived:
-            given = [decoder.fitted(step, self.file) for step in steps.flatten(recipe.decoder)]
+            given = [with_implied_options(s, self.file) for s in steps.flatten(recipe.decoder)]
             self._set(decoder=decoders.Sequence.of(given))
         found = pipeline_faults(self.file, with_decoder=not is_derived)
         quirks = {fault.message for fault in pipeline_faults(base)} if base and found else set()
@@ -158,11 +158,11 @@ class _Resolution:
         new = [item for item in self.declared if item.token.content not in old]
         self.faults += token_faults(self.file, new)
         if is_derived:
-            self._set(decoder=decoder.derive_decoder(self.file))
+            self._set(decoder=derive_decoder(self.file))
         guarded = self.file.added_tokens if is_derived else [item.token for item in new]
-        self._set(decoder=decoder.guarding(self.file, guarded))
+        self._set(decoder=with_token_guards(self.file, guarded))
 
 
-def _shape(file: TokenizerFile) -> object:
+def _signature(file: TokenizerFile) -> object:
     """All that a decoder has to match."""
     return file.text_steps, file.model.type, Spelling.of(file.replace(added_tokens=[]))

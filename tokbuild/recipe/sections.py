@@ -50,7 +50,7 @@ class SpecialTokens(Strict):
         return section
 
     def in_order(self) -> list[tuple[Key, TokenEntry]]:
-        """Each token as written, with its place in this section."""
+        """Each token as written, with its key in this section."""
         entries: list[tuple[Key, TokenEntry]] = []
         for name in self._written:
             if name == "additional":

@@ -1,4 +1,4 @@
-"""Components as a recipe writes them: the schema's, plus shorthands and what is looked up."""
+"""Components as a recipe writes them: the schema's, plus shorthands and tokens by name."""
 
 from typing import Annotated, Any, Literal
 
@@ -205,5 +205,5 @@ Decoders = Annotated[list[Decoder], listed(Decoder)]
 
 
 def flatten(steps: list[Any] | None) -> list[Component]:
-    """The steps in order, with each pasted Sequence opened."""
+    """The steps in order, with each nested Sequence flattened."""
     return [step for part in steps or [] for step in part.steps()]

@@ -1,4 +1,4 @@
-"""Tokens that are cut out of the text before the model sees it."""
+"""Added tokens, which are matched in the raw text before the model sees it."""
 
 from pydantic import Field
 

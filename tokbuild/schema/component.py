@@ -22,7 +22,7 @@ class Strict(BaseModel):
         return self.model_copy(update=changes)
 
     def spells_out(self, field: str) -> bool:
-        """Whether the field was given, rather than left to its default."""
+        """Whether the field was set explicitly, rather than left to its default."""
         return field in self.model_fields_set
 
 
@@ -52,7 +52,7 @@ class Component(Strict):
 
     @property
     def loss(self) -> str | None:
-        """What this step does that decoding cannot undo."""
+        """What this step does that decoding cannot undo, or None if it is lossless."""
         return None
 
     def steps(self) -> list["Component"]:

@@ -36,7 +36,7 @@ def may_be_unknown(file: TokenizerFile) -> bool:
 
 
 def misread_affixes(file: TokenizerFile) -> list[str]:
-    """The model's affixes that text can hold too, as the pipeline does not break them up."""
+    """The model's affixes that can also occur in a word, as pre-tokenization keeps them whole."""
     return [
         affix
         for affix in filter(None, affixes_of(file.model))

@@ -1,4 +1,4 @@
-"""Models: the vocabulary, and how a word is cut into its tokens."""
+"""Models: the vocabulary, and how a word is split into tokens."""
 
 from array import array
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ class MergeIds(NamedTuple):
 
 @dataclass
 class _Memo:
-    """Shared by a model's copies, and no part of their value."""
+    """A cache shared by a model's copies, and ignored when they are compared."""
 
     last: "tuple[BPE, MergeIds] | None" = field(default=None, compare=False)
 
@@ -76,11 +76,11 @@ class BPE(BPEOptions):
     _memo: _Memo = PrivateAttr(default_factory=_Memo)
 
     def product(self, left: str, right: str) -> str:
-        """What a merge makes: ("un", "##do") -> "undo"."""
+        """The merged token: ("un", "##do") -> "undo"."""
         return left + right[len(self.continuing_subword_prefix or "") :]
 
     def merge_ids(self) -> MergeIds:
-        """Looked up once for checking and for cutting, even if tokens are appended between."""
+        """Cached for validation and encoding; appending tokens keeps the cache valid."""
         if (last := self._memo.last) and last[1].are_complete and self._extends(last[0]):
             return last[1]
         products = starmap(self.product if self.continuing_subword_prefix else add, self.merges)
@@ -89,11 +89,11 @@ class BPE(BPEOptions):
             for tokens in (chain.from_iterable(self.merges), products)
         )
         ids = MergeIds(array("q", parts), array("q", made), -1 not in parts and -1 not in made)
-        self._memo.last = BPE.model_construct(**dict(self)), ids  # a copy, which makes no cycle
+        self._memo.last = BPE.model_construct(**dict(self)), ids  # a copy: no reference cycle
         return ids
 
     def _extends(self, old: "BPE") -> bool:
-        """Whether this is the old model, but perhaps for tokens at the end of its vocabulary."""
+        """Whether this is the old model, with at most some tokens appended."""
         return (
             self.merges is old.merges
             and self.continuing_subword_prefix == old.continuing_subword_prefix

@@ -169,7 +169,7 @@ class Sequence(Chain):
     normalizers: list["Normalizer"] = Field(description="The steps.")
 
 
-# What a recipe takes as it stands; it has its own, richer forms of the rest.
+# The components that recipes use unchanged; recipe/steps.py extends the others.
 Plain = (
     UnicodeForm
     | StripAccents

@@ -1,4 +1,4 @@
-"""Pre-tokenizers: steps that cut text into the words that no token may cross."""
+"""Pre-tokenizers: steps that split text into the words that no token may cross."""
 
 from typing import Annotated, Literal
 
@@ -160,7 +160,7 @@ class Sequence(Chain):
     pretokenizers: list["PreTokenizer"] = Field(description="The steps.")
 
 
-# What a recipe takes as it stands; it has its own, richer forms of the rest.
+# The components that recipes use unchanged; recipe/steps.py extends the others.
 Plain = (
     SpaceSplit
     | UnicodeScripts

@@ -10,8 +10,8 @@ from tokbuild.diagnostics import Key, TokbuildError, nearest
 # Written without spaces between words.
 UNSPACED = frozenset({"Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"})
 
-_SHARED_CODES = {"Zyyy", "Zinh", "Zzzz"}
-_NAMES: dict[str, str] = {c: n for c, n in Scripts.NAMES.items() if c not in _SHARED_CODES}
+_NO_SCRIPT = {"Zyyy", "Zinh", "Zzzz"}
+_NAMES: dict[str, str] = {c: n for c, n in Scripts.NAMES.items() if c not in _NO_SCRIPT}
 _LANGUAGES = {
     "Chinese": {"Han"},
     "Japanese": {"Han", "Hiragana", "Katakana"},

@@ -21,7 +21,7 @@ _NEXT_ROW = ",\n      "
 
 
 class TokenizerFile(Strict):
-    """Format 1.0 in today's spelling. With an empty vocabulary it is an untrained pipeline."""
+    """Format 1.0 as tokenizers 0.23 serializes it. An empty vocabulary means untrained."""
 
     version: Literal["1.0"] = "1.0"
     truncation: Truncation | None = None
@@ -66,10 +66,10 @@ class TokenizerFile(Strict):
         return self.model_dump(mode="json", exclude={"model": {"vocab", "merges"}})
 
     def splitting_key(self) -> str:
-        """Equal for tokenizers that cut any text into the same words."""
+        """Equal for tokenizers that split any text into the same words."""
         steps = self.model_dump(mode="json", include={"normalizer", "pre_tokenizer"})
-        cut_out = [token.model_dump(exclude={"id"}) for token in self.added_tokens]
-        return json.dumps([steps, sorted(cut_out, key=lambda token: token["content"])])
+        added = [token.model_dump(exclude={"id"}) for token in self.added_tokens]
+        return json.dumps([steps, sorted(added, key=lambda token: token["content"])])
 
     def to_json(self) -> str:
         """The file's text, one token and one merge a line."""
@@ -87,7 +87,7 @@ class TokenizerFile(Strict):
             return Tokenizer.from_str(self.to_json())
 
     def words(self, text: str) -> list[str]:
-        """The words that reach the model, in its spelling. Added tokens are not cut out."""
+        """The words that reach the model, in its spelling. Added tokens are not matched."""
         steps = _text_runtime(self.model_dump_json(include={"normalizer", "pre_tokenizer"}))
         with library_errors(f"the pipeline fails on {quoted(text[:60])}"):
             text = steps.normalizer.normalize_str(text) if steps.normalizer else text
@@ -96,7 +96,7 @@ class TokenizerFile(Strict):
             return [word for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)]
 
     def plain(self) -> "TokenizerFile":
-        """Fit for measuring: no truncation, padding or dropout."""
+        """Deterministic and whole, for measuring: no truncation, padding or dropout."""
         model = self.model.replace(dropout=None) if isinstance(self.model, BPE) else self.model
         return self.replace(truncation=None, padding=None, model=model)
 

@@ -1,4 +1,4 @@
-"""The step that cuts given words out of the whole lines that a model like Llama 2's is given.
+"""A Split that isolates given words, for models like Llama 2's that have no pre-tokenizer.
 
 `extend.words` writes it, and `diff` reads it back to see that no other text is touched.
 """

@@ -9,18 +9,21 @@ from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.system.worker import isolated
+from tokbuild.verify.wrappers import load_wrapper
 
 MAX_SECONDS = 5
 MAX_BYTES = 1 << 30
 
 _CHAT = [{"role": "user", "content": "ping"}, {"role": "assistant", "content": "pong"}]
 _KEY = ("wrapper", "chat_template")
+# What Python raises for a template's own expressions, such as `1 / 0` or `"a" + none`.
+_EXPRESSION_ERRORS = ArithmeticError, LookupError, RecursionError, TypeError, ValueError
 
 
 def check_chat(folder: Path, is_own: bool) -> str:
     """A template that came with a base need not fit this conversation, but it must end."""
     try:
-        outcome = isolated(_try, str(folder), seconds=60 * MAX_SECONDS)
+        outcome = isolated(_render_sample, str(folder), seconds=60 * MAX_SECONDS)
     except ChildProcessError as error:
         message = f"the chat template does not finish in {MAX_SECONDS} s and {MAX_BYTES >> 30} GB"
         raise TokbuildError.of(message, "look for a runaway loop", _KEY) from error
@@ -31,10 +34,10 @@ def check_chat(folder: Path, is_own: bool) -> str:
     return f"the template {outcome['fault']}"
 
 
-def _try(folder: str) -> dict[str, str]:
-    from transformers import PreTrainedTokenizerFast
+def _render_sample(folder: str) -> dict[str, str]:
+    from jinja2 import TemplateError
 
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(folder, local_files_only=True)
+    tokenizer = load_wrapper(Path(folder))
     templates, bos = tokenizer.chat_template, tokenizer.bos_token
     adds_bos = bos is not None and tokenizer("a").input_ids[:1] == [tokenizer.bos_token_id]
     writes_bos = True
@@ -42,9 +45,7 @@ def _try(folder: str) -> dict[str, str]:
     for template in templates.values() if isinstance(templates, dict) else [templates]:
         try:
             text = tokenizer.apply_chat_template(_CHAT, chat_template=template, tokenize=False)
-        except MemoryError:
-            raise
-        except Exception as error:  # a template can raise anything
+        except (TemplateError, *_EXPRESSION_ERRORS) as error:
             return {"fault": f"fails on a short conversation: {error}", "help": "mend it"}
         if not all(message["content"] in text for message in _CHAT):
             return {"fault": "drops messages", "help": "write out each `message['content']`"}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, refuse
+from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.schema.models import WordPiece
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -29,9 +29,9 @@ _AWKWARD = (
     "##a a ##b a</w> @@",
     "do not , it 's .",
 )
-_MOST_TOKENS_TRIED = 300
+_MAX_TOKENS_TRIED = 300
 _USUAL_WORD_LIMIT = 100
-_MOST_LONG_WORD_COST = 4000**2
+_LONG_WORD_BUDGET = 4000**2
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,9 @@ class Check:
 
 
 def run_check(name: str, attempt: Callable[[], str]) -> Check:
-    """`attempt` returns what it showed, or raises."""
+    """`attempt` returns the detail, or raises TokbuildError. Any other error is a bug."""
     try:
-        with library_errors(f"the check `{name}` could not run"):
-            return Check(name, True, attempt())
+        return Check(name, True, attempt())
     except TokbuildError as error:
         return Check(name, False, error.diagnostics[0].message, tuple(error.diagnostics))
 
@@ -58,17 +57,17 @@ def require(checks: Iterable[Check]) -> None:
 
 
 def awkward_texts(file: TokenizerFile) -> list[str]:
-    """Unseen scripts, odd white space, and the tokenizer's own added tokens in running text."""
-    tokens = [token.content for token in file.added_tokens][:_MOST_TOKENS_TRIED]
+    """Edge cases: rare scripts, odd white space, and the added tokens in running text."""
+    tokens = [token.content for token in file.added_tokens][:_MAX_TOKENS_TRIED]
     return [*SENTENCES, *_AWKWARD, *(f"{token}a {token} b{token}" for token in tokens)]
 
 
 def affordable(file: TokenizerFile, documents: Sequence[Document]) -> list[Document]:
-    """Leave out long words past a budget: WordPiece needs their length squared in time."""
+    """Leave out long words past a budget: WordPiece is quadratic in a word's length."""
     limit = file.model.max_input_chars_per_word if isinstance(file.model, WordPiece) else 0
     if limit <= _USUAL_WORD_LIMIT:
         return list(documents)
-    kept, left = list[Document](), _MOST_LONG_WORD_COST
+    kept, left = list[Document](), _LONG_WORD_BUDGET
     for document in documents:
         lengths = map(len, file.words(text_of(document)))
         cost = sum(length**2 for length in lengths if _USUAL_WORD_LIMIT < length <= limit)

@@ -50,7 +50,7 @@ def check_in_place(folder: Path, worker: Worker | None = None) -> Check:
 
 
 class LoadTest:
-    """`base` is the tokenizer that this one was made from, whose own quirks are let pass."""
+    """`base` is the tokenizer that this one was made from, whose own quirks are tolerated."""
 
     def __init__(
         self,
@@ -173,7 +173,7 @@ class LoadTest:
         self._compare(AUTO)
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
-                # One at a time, since each is filled to a length that may be huge.
+                # One at a time, since each is padded to a length that may be huge.
                 longest = max(self.compared, key=len)
                 for texts in (("",), (longest,), (self.compared[0], "")):
                     self.as_written.encode(*texts)
@@ -215,6 +215,6 @@ def _is_same(saved: Any, written: Any) -> bool:
         pairs = zip(saved.vocab, written.vocab, strict=True)
         return all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=1e-14) for a, b in pairs)
     if isinstance(saved, BPE) and len(saved.merges) < len(written.merges):
-        # Of a merge that a base repeats, the library obeys and keeps the last.
+        # The library keeps only the last of a base's duplicate merges.
         written = written.replace(merges=list(dict.fromkeys(reversed(written.merges)))[::-1])
     return bool(saved == written)

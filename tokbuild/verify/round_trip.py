@@ -6,7 +6,7 @@ from itertools import groupby
 
 from tokenizers import Tokenizer
 
-from tokbuild.diagnostics import TokbuildError, quoted
+from tokbuild.diagnostics import TokbuildError, library_errors, quoted
 from tokbuild.schema.component import Trait
 from tokbuild.schema.losses import drops_spaces, losses, may_be_unknown, misread_affixes
 from tokbuild.schema.models import BPE, BYTE_TOKENS
@@ -27,8 +27,9 @@ class RoundTrip:
 
     def changed(self, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each text that does not come back exactly, with what comes back."""
-        encodings = self.runtime.encode_batch_fast(list(texts), add_special_tokens=False)
-        decoded = self.runtime.decode_batch([e.ids for e in encodings], skip_special_tokens=False)
+        with library_errors("the tokenizer cannot encode and decode"):
+            encodings = self.runtime.encode_batch_fast(list(texts), add_special_tokens=False)
+            decoded = self.runtime.decode_batch([e.ids for e in encodings], False)
         return ((text, back) for text, back in zip(texts, decoded, strict=True) if text != back)
 
     def broken(self, texts: Sequence[str]) -> list[tuple[str, str]]:
@@ -42,22 +43,20 @@ class RoundTrip:
         if any(affix in seen for affix in self._affixes):
             return True
         unknown = self.file.model.unk_token if may_be_unknown(self.file) else None
-        if (
-            unknown
-            and (shown := self.runtime.decode([self.runtime.token_to_id(unknown)], False).strip())
-            in back
-        ):
-            return _fits_around(_unspaced(seen), _unspaced(back).split(_unspaced(shown) or unknown))
+        shown = self.runtime.decode([self.runtime.token_to_id(unknown)], False) if unknown else ""
+        if unknown and shown.strip() in back:
+            known = _unspaced(back).split(_unspaced(shown) or unknown)
+            return _matches_around_unknowns(_unspaced(seen), known)
         if self._ignores_spacing:
             return _unspaced(back) == _unspaced(seen)
         return back == seen or (self.file.has(Trait.ADDS_PREFIX) and f" {back}" == seen)
 
     def _seen_by_model(self, text: str) -> str:
         parts, marker = list[str](), self._spelling.marker
-        ids = self._recorder.encode(text, add_special_tokens=False).ids
+        ids = self._byte_tokenizer.encode(text, add_special_tokens=False).ids
         for is_bytes, run in groupby(ids, key=lambda id_: id_ < len(BYTE_TOKENS)):
             if not is_bytes:
-                parts += map(self._recorder.id_to_token, run)
+                parts += map(self._byte_tokenizer.id_to_token, run)
             elif self._spelling.byte_level:
                 parts.append(unspell_bytes(bytes(run).decode()).decode(errors="replace"))
             else:
@@ -65,8 +64,8 @@ class RoundTrip:
         return "".join(parts).replace(marker, " ") if marker else "".join(parts)
 
     @cached_property
-    def _recorder(self) -> Tokenizer:
-        """The same text steps before a model that passes every byte on."""
+    def _byte_tokenizer(self) -> Tokenizer:
+        """The same text steps before a model that has a token for each byte and no others."""
         ids = {token: byte for byte, token in enumerate(BYTE_TOKENS)}
         added = [token for token in self.file.added_tokens if token.content not in ids]
         steps = self.file.replace(post_processor=None, padding=None, added_tokens=added)
@@ -93,7 +92,7 @@ def check_round_trip(trip: RoundTrip, texts: Sequence[str], base: TokenizerFile 
 
 
 def difference(text: str, back: str) -> str:
-    """The two texts around the first place where they part."""
+    """The two texts around the first character at which they differ."""
     pairs = enumerate(zip(text, back, strict=False))
     at = next((index for index, (a, b) in pairs if a != b), min(len(text), len(back)))
     window = slice(max(0, at - 15), at + 25)
@@ -104,7 +103,7 @@ def _unspaced(text: str) -> str:
     return "".join(text.split())
 
 
-def _fits_around(whole: str, known: list[str]) -> bool:
+def _matches_around_unknowns(whole: str, known: list[str]) -> bool:
     """Whether `whole` is the `known` parts in order, with anything between them."""
     if len(known) == 1:
         return whole == known[0]

@@ -1,4 +1,4 @@
-"""What the pre-tokenizer does to the corpus that its author should hear of."""
+"""Findings from running the pre-tokenizer on a sample: dropped text and split-off marks."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What transformers makes of a folder. This may run in a second process, so it imports little."""
+"""How transformers loads a folder. This may run in the worker process, so it imports little."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -27,11 +27,12 @@ def load_wrapper(folder: Path, loader: str = PLAIN) -> Any:
 def behaviours(
     folder: Path, ways: Sequence[str], texts: list[str], has_dropout: bool, empty: Path
 ) -> dict[str, Behaviour | TokbuildError]:
-    """For each way of loading. The copy is saved in the folder `empty`."""
+    """The result of each loader in `ways`. The copy is saved in the folder `empty`."""
     plain = cache(lambda: load_wrapper(folder))
 
     def copy() -> Any:
-        plain().save_pretrained(empty)
+        with library_errors("transformers cannot save the tokenizer"):
+            plain().save_pretrained(empty)
         return load_wrapper(empty)
 
     loaders: dict[str, Callable[[], Any]]
@@ -39,15 +40,15 @@ def behaviours(
     found: dict[str, Behaviour | TokbuildError] = {}
     for way in ways:
         try:
-            with library_errors(f"{way} cannot be tried"):
-                found[way] = _behaviour(loaders[way](), texts, has_dropout)
+            found[way] = _behaviour(way, loaders[way](), texts, has_dropout)
         except TokbuildError as error:
             found[way] = error
     return found
 
 
-def _behaviour(wrapper: Any, texts: list[str], has_dropout: bool) -> Behaviour:
+def _behaviour(way: str, wrapper: Any, texts: list[str], has_dropout: bool) -> Behaviour:
     if has_dropout:
         wrapper.backend_tokenizer.model.dropout = None
-    ids = wrapper(texts, verbose=False)["input_ids"]
-    return Behaviour(len(wrapper), [*ids, wrapper(*texts[:2], verbose=False)["input_ids"]])
+    with library_errors(f"{way} cannot encode"):
+        batch, pair = wrapper(texts, verbose=False), wrapper(*texts[:2], verbose=False)
+    return Behaviour(len(wrapper), [*batch["input_ids"], pair["input_ids"]])

@@ -17,7 +17,7 @@ def derive_decoder(file: TokenizerFile) -> Component:
     if drops_spaces(file):
         parts = _restoring_spaces(file, spelling)
     else:
-        parts = _removing_affixes(spelling) + _unspelling(file, spelling)
+        parts = _removing_affixes(spelling) + _restoring_text(file, spelling)
     return decoders.Sequence.of(parts) or decoders.Fuse()
 
 
@@ -27,8 +27,8 @@ def decoded_form(file: TokenizerFile, token: AddedToken) -> str:
     return "".join(only_normalizer.words(token.content)) if token.normalized else token.content
 
 
-def guarding(file: TokenizerFile, tokens: list[AddedToken]) -> Component | None:
-    """The file's decoder, kept from reading an added token such as `café` as ByteLevel's bytes."""
+def with_token_guards(file: TokenizerFile, tokens: list[AddedToken]) -> Component | None:
+    """The decoder, after steps that stop ByteLevel from decoding an added `café` as raw bytes."""
     steps = steps_of(file.decoder)
     if not any(isinstance(step, ByteLevel) for step in steps):
         return file.decoder
@@ -42,8 +42,8 @@ def guarding(file: TokenizerFile, tokens: list[AddedToken]) -> Component | None:
     return decoders.Sequence.of(missing + steps) if missing else file.decoder
 
 
-def fitted(step: Component, file: TokenizerFile) -> Component:
-    """A decoder step whose unspoken settings are those of the model and the pre-tokenizer."""
+def with_implied_options(step: Component, file: TokenizerFile) -> Component:
+    """A decoder step whose omitted options are taken from the model and the pre-tokenizer."""
     prefix, suffix = affixes_of(file.model)
     implied: dict[str, object] = {}
     if isinstance(step, decoders.WordPiece) and prefix:
@@ -51,7 +51,7 @@ def fitted(step: Component, file: TokenizerFile) -> Component:
     elif isinstance(step, decoders.BPEDecoder) and suffix:
         implied = {"suffix": suffix}
     elif isinstance(step, Metaspace):
-        implied = next((dict(twin) for twin in file.text_steps if isinstance(twin, Metaspace)), {})
+        implied = next((dict(s) for s in file.text_steps if isinstance(s, Metaspace)), {})
     return step.replace(**{k: value for k, value in implied.items() if not step.spells_out(k)})
 
 
@@ -69,7 +69,7 @@ def _restoring_spaces(file: TokenizerFile, spelling: Spelling) -> list[Component
         return [decoders.WordPiece(prefix=spelling.prefix)]
     if isinstance(file.model, models.WordLevel):
         return [_replacing(r"\A(?=[\s\S])", " "), decoders.Fuse(), decoders.Strip(start=1)]
-    return _unspelling(file, spelling)
+    return _restoring_text(file, spelling)
 
 
 def _removing_affixes(spelling: Spelling, word_end: str = "") -> list[Component]:
@@ -81,7 +81,7 @@ def _removing_affixes(spelling: Spelling, word_end: str = "") -> list[Component]
     return parts
 
 
-def _unspelling(file: TokenizerFile, spelling: Spelling) -> list[Component]:
+def _restoring_text(file: TokenizerFile, spelling: Spelling) -> list[Component]:
     if spelling.byte_level:
         return [ByteLevel()]
     parts: list[Component] = [decoders.ByteFallback()] if spelling.byte_fallback else []

@@ -32,14 +32,14 @@ def resolve_model(
     if is_kept and not (model.unk_token and recipe.special_tokens.unk):
         return model  # GPT-2 has the role, but its model has no use for it
     if isinstance(model, models.Unigram):
-        return _naming_unknown(model, unknown, getattr(written, "unk_id", None))
+        return _with_unk_id(model, unknown, getattr(written, "unk_id", None))
     if unknown is None and not isinstance(model, models.BPE):
         message = f"{model.type} fails on unseen text without an unknown token"
         raise TokbuildError.of(message, "set `special_tokens.unk`, such as '[UNK]'", ("model",))
-    is_declined = written and written.spells_out("unk_token") and not model.unk_token
-    return (
-        model if is_declined and isinstance(model, models.BPE) else model.replace(unk_token=unknown)
-    )
+    is_unk_disabled = written and written.spells_out("unk_token") and not model.unk_token
+    if is_unk_disabled and isinstance(model, models.BPE):
+        return model
+    return model.replace(unk_token=unknown)
 
 
 def keeps_base_vocabulary(recipe: Recipe) -> bool:
@@ -61,12 +61,12 @@ def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
     elif inherited and is_kept:
         message = f"the base's vocabulary is for {inherited.type}, not for {kind}"
         raise TokbuildError.of(message, "remove `model`, or add `trainer`", ("model",))
-    spelled = written.model_dump(exclude_unset=True, exclude=_TABLES) if written else {}
-    fields |= spelled
+    explicit = written.model_dump(exclude_unset=True, exclude=_TABLES) if written else {}
+    fields |= explicit
     for affix in AFFIXES:
         if (given := getattr(recipe.trainer, affix, None)) and affix in _CLASSES[kind].model_fields:
-            if spelled.get(affix) not in (None, "", given):
-                message = f"`{affix}` is `{given}` here, but `{spelled[affix]}` under `model`"
+            if explicit.get(affix) not in (None, "", given):
+                message = f"`{affix}` is `{given}` here, but `{explicit[affix]}` under `model`"
                 raise TokbuildError.of(message, "give it once", ("trainer", affix))
             fields[affix] = given
         if kind == "BPE" and fields.get(affix) == "":
@@ -76,7 +76,7 @@ def _options(recipe: Recipe, inherited: AnyModel | None) -> AnyModel:
     return _CLASSES[kind].model_construct(**fields)
 
 
-def _naming_unknown(model: models.Unigram, unknown: str | None, typed_id: int | None) -> AnyModel:
+def _with_unk_id(model: models.Unigram, unknown: str | None, typed_id: int | None) -> AnyModel:
     """Unigram names its unknown token by id, so the token needs a place in the vocabulary."""
     pieces = [piece for piece, _ in model.vocab]
     if typed_id is not None and pieces:
@@ -119,7 +119,7 @@ def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel
         model = options.replace(vocab=ids)
     elif scores:
         model = options.replace(vocab=list(zip(ids, scores, strict=True)))
-        _refuse_likely_bytes(model)
+        _check_byte_token_scores(model)
     else:
         message = "a Unigram vocabulary needs a score for each piece"
         raise TokbuildError.of(message, "write `[piece, score]`", ("model", "vocab"))
@@ -138,7 +138,7 @@ def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel
     return model
 
 
-def _refuse_likely_bytes(model: models.Unigram) -> None:
+def _check_byte_token_scores(model: models.Unigram) -> None:
     """A byte token's name must score less than the six characters that spell it."""
     scores = dict(model.vocab)
     named = {token: scores.pop(token) for token in models.BYTE_TOKENS if token in scores}
@@ -156,7 +156,7 @@ def with_bytes(model: AnyModel, byte_level: bool, marker: str | None = None) -> 
     prefix, suffix = models.affixes_of(model)
     needed: list[str] = []
     if models.falls_back_to_bytes(model):
-        # Spelled as bytes, the marker would not decode to a space.
+        # As byte tokens, the space marker (`▁`) would not decode to a space.
         needed += [*models.BYTE_TOKENS, *(marker or "")]
     if byte_level and not isinstance(model, models.WordLevel):
         forms = (affixed_forms(char, prefix, suffix) for char in sorted(BYTE_CHARACTERS))

@@ -11,7 +11,7 @@ def around_learned(file: TokenizerFile, learned: AnyModel, specials_first: bool)
     specials = [token.content for token in file.added_tokens if token.special]
     added = [token.content for token in file.added_tokens if not token.special]
     before, after = (specials, added) if specials_first else ([], added + specials)
-    return _taking(file, with_tokens(learned, before, after))
+    return _numbered(file, with_tokens(learned, before, after))
 
 
 def after_existing(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
@@ -21,7 +21,7 @@ def after_existing(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
         # The model must hold its unknown token, and so every token with a lower id.
         outside = [token.content for token in file.added_tokens if token.content not in ids]
         model = with_tokens(model, [], outside)
-    return _taking(file, model)
+    return _numbered(file, model)
 
 
 def with_tokens(
@@ -34,7 +34,7 @@ def with_tokens(
     return model.replace(vocab={token: index for index, token in enumerate(tokens)})
 
 
-def _taking(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
+def _numbered(file: TokenizerFile, model: AnyModel) -> TokenizerFile:
     unknown = file.model.unk_token
     if isinstance(model, Unigram) and unknown is not None:
         model = model.replace(unk_id=ids_of(model)[unknown])

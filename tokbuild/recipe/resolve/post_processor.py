@@ -37,9 +37,8 @@ def resolve_post_processor(
 def undeclared(token: str, declared: Collection[str], key: Key) -> Diagnostic:
     match = nearest(token, declared)
     help = f"did you mean `{match}`? If not, " if match else ""
-    return Diagnostic(
-        f"`{token}` is not a declared token", help + "list it under `special_tokens`", key
-    )
+    help += "list it under `special_tokens`"
+    return Diagnostic(f"`{token}` is not a declared token", help, key)
 
 
 def _template(step: steps.TemplateProcessing, declared: Collection[str]) -> Component:
@@ -72,13 +71,13 @@ def _pieces(template: steps.TemplateText, declared: Collection[str]) -> list[Pie
 
 def _piece(text: str, declared: Collection[str]) -> Piece:
     """One piece in the library's notation: `<s>`, `$A`, `$B:1`, or `$1` for `$A:1`."""
-    name, segment = text, 0
+    name, type_id = text, 0
     if text not in declared and (suffixed := re.fullmatch(r"(.+):([0-9]{1,9})", text)):
-        name, segment = suffixed[1], int(suffixed[2])
+        name, type_id = suffixed[1], int(suffixed[2])
     if name not in declared and (slot := re.fullmatch(r"\$(?:[Aa]?|([Bb])|([0-9]{1,9}))", name)):
-        type_id = int(slot[2] or segment)
+        type_id = int(slot[2] or type_id)
         return TextPiece(Sequence=TextSlot(id="B" if slot[1] else "A", type_id=type_id))
-    return TokenPiece(SpecialToken=NamedSlot(id=name, type_id=segment))
+    return TokenPiece(SpecialToken=NamedSlot(id=name, type_id=type_id))
 
 
 def _as_second_text(single: list[Piece]) -> list[Piece]:
@@ -95,8 +94,8 @@ def _bert_style(
     declared: Collection[str],
     roles: Mapping[Role, str],
 ) -> Component:
-    def look_up(role: Role, stand_in: Role) -> tuple[str, int]:
-        given = getattr(step, role) or roles.get(role) or roles.get(stand_in)
+    def look_up(role: Role, fallback: Role) -> tuple[str, int]:
+        given = getattr(step, role) or roles.get(role) or roles.get(fallback)
         if not given:
             message = f"{step.type} needs a `{role}` token"
             raise TokbuildError.of(message, f"set `special_tokens.{role}`", ("type",))

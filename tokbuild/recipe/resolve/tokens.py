@@ -72,19 +72,19 @@ def _unknown_of_model(recipe: Recipe, entries: list[TokenEntry]) -> str | None:
     return by_id.get(model.unk_id)
 
 
-def over_base(
+def merged_with_base(
     recipe: Recipe, base: Definition, declared: list[Declared], roles: dict[Role, str]
 ) -> tuple[list[AddedToken], dict[Role, str]]:
-    """The base's added tokens and roles, with the recipe's laid over them."""
-    is_fresh = not keeps_base_vocabulary(recipe)
+    """The base's added tokens and roles, overridden by the recipe's."""
+    is_new_vocab = not keeps_base_vocabulary(recipe)
     tokens = {token.content: token for token in base.file.added_tokens}
-    if is_fresh and recipe.special_tokens.in_order():
-        # A new vocabulary owes nothing to the old ids, so the recipe's tokens go first.
+    if is_new_vocab and recipe.special_tokens.in_order():
+        # A new vocabulary need not keep the old ids, so the recipe's tokens go first.
         kept = [t for t in tokens.values() if not t.special or _is_in_use(t, recipe, base, roles)]
         tokens = {item.token.content: item.token for item in declared if item.token.special}
         tokens |= {token.content: token for token in kept}
     roles = {role: text for role, text in base.wrapper.roles.items() if text in tokens} | roles
-    if is_fresh and "unk" not in roles and (unknown := base.file.model.unk_token):
+    if is_new_vocab and "unk" not in roles and (unknown := base.file.model.unk_token):
         roles["unk"] = unknown
         tokens[unknown] = AddedToken(id=0, content=unknown, special=True)
     for item in declared:
@@ -96,10 +96,10 @@ def over_base(
 
 
 def _is_in_use(token: AddedToken, recipe: Recipe, base: Definition, roles: dict[Role, str]) -> bool:
-    """Whether a base's special token still has a role, or else a place in a template of its."""
-    if played := {role for role, text in base.wrapper.roles.items() if text == token.content}:
-        idle = set() if base.file.model.unk_token else {"unk"}  # as in GPT-2
-        return bool(played - idle - roles.keys())
+    """Whether a base's special token still has a role, or appears in an inherited template."""
+    if its_roles := {role for role, text in base.wrapper.roles.items() if text == token.content}:
+        unused = set() if base.file.model.unk_token else {"unk"}  # as in GPT-2
+        return bool(its_roles - unused - roles.keys())
     processor = None if recipe.spells_out("post_processor") else base.file.post_processor
     chat = "" if recipe.wrapper.has_chat_template else str(base.wrapper.chat_template or "")
     return token.content in chat or token.content in dict(tokens_added_by(processor))

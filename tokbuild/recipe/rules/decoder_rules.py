@@ -1,4 +1,4 @@
-"""Whether a decoder undoes its pipeline, found by trying it on made-up tokens."""
+"""Whether a decoder undoes its pipeline, found by trying it on synthetic tokens."""
 
 import string
 from collections.abc import Iterator
@@ -22,19 +22,19 @@ def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
     is_spacing_lost = drops_spaces(file) and not any(models.affixes_of(file.model))
     for tokens in _token_lists(file):
         try:
-            given, right = _decode(file.decoder, tokens), _decode(derived, tokens)
+            given, wanted = _decode(file.decoder, tokens), _decode(derived, tokens)
         except TokbuildError as error:
             yield Diagnostic(error.diagnostics[0].message, help, ("decoder",))
             return
         if is_spacing_lost:
-            given, right = given.replace(" ", ""), right.replace(" ", "")
-        if given != right and not (_may_lead_with_space(file) and given.lstrip() == right.lstrip()):
-            message = f"the decoder does not undo the pipeline: {quoted(right)} comes back as"
+            given, wanted = given.replace(" ", ""), wanted.replace(" ", "")
+        if given != wanted and not (_adds_first_space(file) and given.lstrip() == wanted.lstrip()):
+            message = f"the decoder does not undo the pipeline: {quoted(wanted)} comes back as"
             yield Diagnostic(f"{message} {quoted(given)}", help, ("decoder",))
             return
 
 
-def _may_lead_with_space(file: TokenizerFile) -> bool:
+def _adds_first_space(file: TokenizerFile) -> bool:
     return Spelling.of(file).readable("".join(file.words("a"))).startswith(" ")
 
 
@@ -58,7 +58,7 @@ def _token_lists(file: TokenizerFile) -> Iterator[list[str]]:
 
 
 def _targets(file: TokenizerFile, spelling: Spelling) -> Iterator[str]:
-    """The texts that the decoder's own settings act on, unless they are the model's marks."""
+    """The texts that the decoder's own settings act on, other than markers and affixes."""
     for step in steps_of(file.decoder):
         if isinstance(step, decoders.Strip):
             target = step.content

@@ -15,13 +15,13 @@ from tokbuild.schema.lengths import FixedPadding
 from tokbuild.schema.pre_tokenizers import ByteLevel, Metaspace
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-_Placed = tuple[Key, Component]
+_KeyedStep = tuple[Key, Component]
 
 
 def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diagnostic]:
     """Everything wrong with a pipeline, whatever its vocabulary."""
-    steps = _placed(file, "normalizer") + _placed(file, "pre_tokenizer")
-    faults = [fault for step in steps + _placed(file, "decoder") if (fault := step_fault(*step))]
+    steps = _keyed(file, "normalizer") + _keyed(file, "pre_tokenizer")
+    faults = [fault for step in steps + _keyed(file, "decoder") if (fault := step_fault(*step))]
     if not faults:  # the rest runs the steps
         faults = [*_order_faults(file, steps), *_model_faults(file)]
     if with_decoder and not faults:
@@ -29,7 +29,7 @@ def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diag
     return [*faults, *_template_faults(file), *_length_faults(file)]
 
 
-def _placed(file: TokenizerFile, section: str) -> list[_Placed]:
+def _keyed(file: TokenizerFile, section: str) -> list[_KeyedStep]:
     component = getattr(file, section)
     parts = component.parts if isinstance(component, Chain) else steps_of(component)
     return [((section, index), step) for index, part in enumerate(parts) for step in part.steps()]
@@ -41,7 +41,7 @@ def _removes_space(key: Key, step: Component) -> bool:
     return Trait.REMOVES_SPACE in step.traits
 
 
-def _order_faults(file: TokenizerFile, steps: list[_Placed]) -> Iterator[Diagnostic]:
+def _order_faults(file: TokenizerFile, steps: list[_KeyedStep]) -> Iterator[Diagnostic]:
     is_decomposed = False
     for index, (key, step) in enumerate(steps):
         if Trait.NEEDS_DECOMPOSED in step.traits and not is_decomposed:
@@ -49,13 +49,13 @@ def _order_faults(file: TokenizerFile, steps: list[_Placed]) -> Iterator[Diagnos
             yield Diagnostic(message, "put `NFD` or `NFKD` before it", key)
         if step.traits & {Trait.COMPOSES, Trait.DECOMPOSES}:
             is_decomposed = Trait.DECOMPOSES in step.traits
-        clashes = (_clash(file, before, (key, step)) for before in steps[:index])
-        if clash := next(filter(None, clashes), None):
-            yield Diagnostic(*clash, key)
+        conflicts = (_conflict(file, before, (key, step)) for before in steps[:index])
+        if conflict := next(filter(None, conflicts), None):
+            yield Diagnostic(*conflict, key)
 
 
-def _clash(file: TokenizerFile, first: _Placed, second: _Placed) -> tuple[str, str] | None:
-    """Why one step must not follow another, and the way out."""
+def _conflict(file: TokenizerFile, first: _KeyedStep, second: _KeyedStep) -> tuple[str, str] | None:
+    """Why one step must not follow another, and how to fix it."""
     before, step = first[1], second[1]
     if Trait.RESPELLS_SPACE in before.traits & step.traits:
         return f"{before.type} and {step.type} both re-spell spaces", "keep one of them"
@@ -114,42 +114,42 @@ def _model_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
 
 
 def _template_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
-    adding = [(k, s) for k, s in _placed(file, "post_processor") if Trait.ADDS_TOKENS in s.traits]
+    adding = [(k, s) for k, s in _keyed(file, "post_processor") if Trait.ADDS_TOKENS in s.traits]
     for key, step in adding[1:]:
         message = f"{step.type} after {adding[0][1].type}: only one step may add tokens"
         yield Diagnostic(message, "put all tokens into one template", key)
 
 
 def _length_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
-    cut, padding = file.truncation, file.padding
-    if not cut:
+    truncation, padding = file.truncation, file.padding
+    if not truncation:
         return
     only_template = TokenizerFile(model=models.BPE(), post_processor=file.post_processor)
     added = max(only_template.runtime().num_special_tokens_to_add(pair) for pair in (False, True))
     # Each text of a pair may get half of the room, and must get more than the stride.
-    if cut.max_length < (needed := added + 2 * (cut.stride + 1)):
+    if truncation.max_length < (needed := added + 2 * (truncation.stride + 1)):
         yield Diagnostic(
-            f"`max_length` {cut.max_length} leaves no room for a pair of texts beside the "
-            f"{added} tokens of `post_processor` and a `stride` of {cut.stride}",
+            f"`max_length` {truncation.max_length} leaves no room for a pair of texts beside the "
+            f"{added} tokens of `post_processor` and a `stride` of {truncation.stride}",
             f"set it to {needed} or more",
             ("truncation", "max_length"),
         )
-    if cut.strategy == "OnlySecond":
+    if truncation.strategy == "OnlySecond":
         message = "with `OnlySecond`, a long text that is not in a pair cannot be encoded"
         help = 'pass `truncation="only_second"` where pairs are encoded'
         yield Diagnostic(message, help, ("truncation", "strategy"))
-    if cut.strategy == "OnlyFirst" and cut.stride:
+    if truncation.strategy == "OnlyFirst" and truncation.stride:
         message = "with `OnlyFirst`, a long second text leaves less than `stride`, and crashes"
         yield Diagnostic(message, "use `LongestFirst`, or no `stride`", ("truncation", "stride"))
     if padding:
         is_fixed = isinstance(padding.strategy, FixedPadding)
-        longest = getattr(padding.strategy, "Fixed", cut.max_length)
+        longest = getattr(padding.strategy, "Fixed", truncation.max_length)
         padded = longest + -longest % (padding.pad_to_multiple_of or 1)
-        if padded > cut.max_length:
+        if padded > truncation.max_length:
             field = "strategy" if is_fixed and padded == longest else "pad_to_multiple_of"
             yield Diagnostic(
                 f"`padding.{field}` pads to {padded} tokens, past `truncation.max_length` "
-                f"of {cut.max_length}",
+                f"of {truncation.max_length}",
                 "make the two agree",
                 ("padding", field),
             )

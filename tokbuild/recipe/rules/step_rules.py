@@ -31,7 +31,7 @@ def step_fault(key: Key, step: Component) -> Diagnostic | None:
         return None
     samples = _samples(pattern_text(pattern))
     try:
-        # Long runs that end badly are what make a regex backtrack.
+        # A long run followed by a mismatch is what triggers catastrophic backtracking.
         for sample in samples:
             words_after(key, step, sample * 40 + "!\0")
         if isinstance(step, Replace) and step.content and _inserts_at_start(step, samples):
@@ -68,7 +68,7 @@ def _samples(pattern: str) -> list[str]:
 
 
 def _inserts_at_start(step: Replace, samples: list[str]) -> bool:
-    """What is inserted there is tied to no character, and the next step fails on it."""
+    """Text inserted at offset 0 is aligned with no character, and the next step panics on it."""
     if not isinstance(step.pattern, RegexPattern):
         return not step.pattern.String
     starts = [start * 4 + end for start in ("", *_CHARACTERS) for end in samples]

@@ -17,16 +17,16 @@ def token_faults(file: TokenizerFile, declared: list[Declared]) -> Iterator[Diag
     for item in declared:
         token = item.token
         form = decoded_form(file, token)
-        twin = seen.setdefault(form, token.content)
-        if twin != token.content:
-            message = f"`{token.content}` and `{twin}` are the same once normalized"
+        earlier = seen.setdefault(form, token.content)
+        if earlier != token.content:
+            message = f"`{token.content}` and `{earlier}` are the same once normalized"
             yield Diagnostic(message, "keep one of them", item.key)
         elif fault := _spelling_fault(file, spelling, token, form) or _matching_fault(token, form):
             yield Diagnostic(f"the token `{token.content}` {fault[0]}", fault[1], item.key)
 
 
 def _matching_fault(token: AddedToken, form: str) -> tuple[str, str] | None:
-    """Faults in how the token is found in text."""
+    """Faults in how the token is matched in text; `form` is its normalized content."""
     if not form:
         return "is empty" + " once normalized" * bool(token.content), "remove it"
     if token.special and form != token.content:
@@ -48,7 +48,7 @@ def _matching_fault(token: AddedToken, form: str) -> tuple[str, str] | None:
 def _spelling_fault(
     file: TokenizerFile, spelling: Spelling, token: AddedToken, form: str
 ) -> tuple[str, str] | None:
-    """Faults in how the token is told from the model's own."""
+    """Collisions with the model's own tokens: bytes, the space marker and affixes."""
     text = token.content
     if spelling.byte_fallback and re.fullmatch("<0x..>", text):
         return "is the name of a byte", "remove it: `byte_fallback` adds the byte tokens itself"
@@ -59,18 +59,18 @@ def _spelling_fault(
         return "holds the model's affix", "choose another spelling, or another affix"
     if len(text) == 1 and (spelling.prefix or spelling.suffix) and token.single_word:
         return "is also a letter of other words", "drop `single_word`"
-    # Where the text has it without the prefix, any model but BPE finds it, and decodes it with.
+    # Prepend turns `<x>` into `▁<x>`. Models other than BPE also emit its id for a bare `<x>`.
     if form != text and text in form and not isinstance(file.model, models.BPE):
         return f"would always decode as `{form}`", "set `normalized: false`"
     if not spelling.byte_level:
         return None
-    meant = unspell_bytes(text)
-    is_misread = meant != text.encode()
-    is_also_text = meant.decode(errors="ignore").encode() == meant
+    as_bytes = unspell_bytes(text)
+    is_misread = as_bytes != text.encode()
+    is_also_text = as_bytes.decode(errors="ignore").encode() == as_bytes
     # Only BPE can be kept from ever making a token that is in its vocabulary.
     can_be_made = len(text) == 1 or is_also_text or not isinstance(file.model, models.BPE)
     can_be_made |= is_misread and _is_merged(file.model, text)
-    if (is_misread and can_be_made) or (token.special and len(meant) == 1):
+    if (is_misread and can_be_made) or (token.special and len(as_bytes) == 1):
         shown = Spelling(byte_level=True).readable(text)
         return f"is also how ByteLevel spells `{shown}`", "choose another spelling"
     return None
