@@ -4,15 +4,12 @@ Jinja's sandbox keeps a template from running code, but not from looping or fill
 So it is rendered in a process of its own, with a limit on both.
 """
 
-import sys
 from pathlib import Path
 
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system.limits import MAX_BYTES, MAX_SECONDS, limit_resources
 from tokbuild.system.worker import isolated
 from tokbuild.verify.wrappers import load_wrapper
-
-MAX_SECONDS = 5
-MAX_BYTES = 1 << 30
 
 _CHAT = [{"role": "user", "content": "ping"}, {"role": "assistant", "content": "pong"}]
 _KEY = ("wrapper", "chat_template")
@@ -41,7 +38,7 @@ def _render_sample(folder: str) -> dict[str, str]:
     templates, bos = tokenizer.chat_template, tokenizer.bos_token
     adds_bos = bos is not None and tokenizer("a").input_ids[:1] == [tokenizer.bos_token_id]
     writes_bos = True
-    _limit_resources()
+    limit_resources()
     for template in templates.values() if isinstance(templates, dict) else [templates]:
         try:
             text = tokenizer.apply_chat_template(_CHAT, chat_template=template, tokenize=False)
@@ -58,15 +55,3 @@ def _render_sample(folder: str) -> dict[str, str]:
         else f"; it leaves out {bos}, so render it with tokenize=False and encode that text"
     )
     return {"detail": "renders in a sandbox" + advice * adds_bos}
-
-
-def _limit_resources() -> None:
-    if sys.platform == "linux":
-        import resource
-
-        import psutil
-
-        used = psutil.Process()
-        seconds = int(sum(used.cpu_times()[:2])) + 1 + MAX_SECONDS
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-        resource.setrlimit(resource.RLIMIT_AS, (used.memory_info().vms + MAX_BYTES,) * 2)

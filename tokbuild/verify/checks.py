@@ -42,6 +42,11 @@ class Check:
     passed: bool
     detail: str
     faults: tuple[Diagnostic, ...] = ()
+    ran: bool = True  # False if a program that it needs is not installed
+
+    @property
+    def status(self) -> str:
+        return "not run" if not self.ran else "ok" if self.passed else "failed"
 
 
 def run_check(name: str, attempt: Callable[[], str]) -> Check:
