@@ -141,26 +141,24 @@ def behaviour(name):
 
 def shuffle(folder):
     models = [GPT2, SMOL, BART, T5, BERT]
-    imports = time_process([sys.executable, "-c", "from transformers import GPT2LMHeadModel"])
-    print(f"Importing torch and transformers: {imports}")
     orders = [write_shuffled(model, folder / f"{n}-ids") for n, model in enumerate(models)]
     runs = [adapt(model, folder / f"{n}-ids", folder / str(n)) for n, model in enumerate(models)]
     print_table(
-        ["Model", "Largest logit difference", "Same greedy text", "Command", "Weights", "Peak"]
+        ["Model", "Largest logit difference", "Same greedy text", "Command", "Weights", "Bound"]
     )
     for n, (model, order, run) in enumerate(zip(models, orders, runs, strict=True)):
         (before, text), (after, moved_text) = behaviour(model), behaviour(folder / str(n))
         order = order[: before.shape[1]]
         difference = (after[:, order] - before[:, : len(order)]).abs().max()
         size = sum(path.stat().st_size for path in (folder / str(n)).glob("*.safetensors")) / 1e6
-        peak = f"imports + {(run.megabytes - imports.megabytes) / size:.2f}x"
-        print_row([model, f"{difference:.1g}", text == moved_text, run, f"{size:,.0f} MB", peak])
+        bound = f"{1.2 * size + 500:,.0f} MB"
+        print_row([model, f"{difference:.1g}", text == moved_text, run, f"{size:,.0f} MB", bound])
 
 
 def scale(folder, corpus):
     from tokbuild.loading import open_tokenizer
-    from tokbuild.transplant.planning.meanings import Meanings
     from tokbuild.transplant.planning.token_matching import match
+    from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 
     print_table(["Old tokenizer", "New tokens", "Composed", "CPU seconds"])
     for size in (12_800, 128_000):
@@ -168,8 +166,8 @@ def scale(folder, corpus):
         new = open_tokenizer(build(folder, f"fresh{size}", **job))
         for model in (GPT2, T5, BERT):
             old, start = open_tokenizer(model), time.process_time()
-            before = Meanings(old.file)
-            composed = match(before, Meanings(new.file), {}, {}, before.size).composed
+            before = VocabularyIndex(old.file)
+            composed = match(before, VocabularyIndex(new.file), {}, {}, before.size).composed
             print_row(
                 [model, f"{size:,}", f"{len(composed):,}", f"{time.process_time() - start:.1f}"]
             )

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from tests.transplant import tiny
-from tokbuild.transplant.weights.moving import adapt
+from tokbuild.transplant.weights.adapting import adapt
 
 WORDS = ["中国", "大学", "天气", "朋友", "我", "你", "的", "是", "好", "在"]
 CHARACTERS = list("".join(WORDS))

@@ -1,1 +1,1 @@
-"""Model weights and configuration, moved to another vocabulary."""
+"""Tokenizer transplantation: a model's embeddings and configs, adapted to another vocabulary."""

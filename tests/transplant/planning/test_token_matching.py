@@ -9,17 +9,17 @@ from tests.transplant import tiny
 from tests.transplant.tiny import BART, BERT, TEXT, trained
 from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.transplant.planning.definitions import definition_of
-from tokbuild.transplant.planning.meanings import Meanings
 from tokbuild.transplant.planning.token_matching import match
+from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 
 
-def meanings(tokenizer):
-    return Meanings(definition_of(tokenizer).file)
+def indexed(tokenizer):
+    return VocabularyIndex(definition_of(tokenizer).file)
 
 
 def pieces(old, new):
     """For each new token, the old tokens that its row comes from."""
-    old, new = meanings(old), meanings(new)
+    old, new = indexed(old), indexed(new)
     sources = match(old, new, {}, {}, old.size).sources
     return {token: [old.tokens[i] for i in sources[index]] for token, index in new.ids.items()}
 
@@ -80,7 +80,7 @@ KINDS = {
     "sentencepiece": sentencepiece_bpe(),
     "unigram": unigram(),
 }
-MEANINGS = {name: meanings(tokenizer) for name, tokenizer in KINDS.items()}
+INDEXES = {name: indexed(tokenizer) for name, tokenizer in KINDS.items()}
 
 
 @pytest.mark.parametrize(("old_tokens", "old"), SPELLINGS)
@@ -90,28 +90,28 @@ def test_tokens_match_by_text_across_spellings(old_tokens, old, new_tokens, new)
     assert [found[token] for token in new_tokens] == [[token] for token in old_tokens]
 
 
-@pytest.mark.parametrize("kind", MEANINGS)
+@pytest.mark.parametrize("kind", INDEXES)
 @given(word=st.text("theingrsdw", min_size=1, max_size=12))
 def test_a_word_is_cut_as_the_library_cuts_it_after_another(kind, word):
-    tokenizer = MEANINGS[kind]
+    tokenizer = INDEXES[kind]
     expected = tokenizer.encode(f"2019 {word}")[len(tokenizer.encode("2019")) :]
     if tokenizer.unknown not in expected:
-        assert tokenizer.cut(f" {word}".encode()) == expected
+        assert tokenizer.tokenize(f" {word}".encode()) == expected
 
 
 @pytest.mark.parametrize("kind", ["bytes", "sentencepiece"])
 @given(data=st.binary(max_size=12) | st.text(max_size=8).map(str.encode))
 def test_the_pieces_of_any_bytes_spell_those_bytes(kind, data):
-    tokenizer = MEANINGS[kind]
-    spelled = b"".join(tokenizer.of[index].text for index in tokenizer.cut(data))
+    tokenizer = INDEXES[kind]
+    spelled = b"".join(tokenizer.forms[index].text for index in tokenizer.tokenize(data))
     assert spelled == (data if kind == "bytes" else data.replace("▁".encode(), b" "))
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_tokenizer_matches_itself_id_for_id(kind):
-    tokenizer = MEANINGS[kind]
+    tokenizer = INDEXES[kind]
     found = match(tokenizer, tokenizer, {}, {}, tokenizer.size)
-    assert found.forward == {index: index for index in range(tokenizer.size)}
+    assert found.old_to_new == {index: index for index in range(tokenizer.size)}
 
 
 def test_a_letter_takes_the_letters_row_not_the_byte_tokens():

@@ -9,7 +9,7 @@ from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_
 from tokbuild.diagnostics import printable
 
 if TYPE_CHECKING:
-    from tokbuild.transplant.planning.move_report import Loss, MoveReport
+    from tokbuild.transplant.planning.adapt_report import AdaptReport, Loss
 
 _LONGEST_LIST = 8
 
@@ -44,7 +44,7 @@ def adapt(
         _print_report(report, out)
 
 
-def _print_report(report: "MoveReport", out: Path) -> None:
+def _print_report(report: "AdaptReport", out: Path) -> None:
     rows = report.rows
     checked = "same output on shared tokens" if report.compared else "output not compared"
     typer.echo(printable(f"Wrote {out} (reloaded: {checked})"))

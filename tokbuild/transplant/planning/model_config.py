@@ -14,7 +14,7 @@ _ID_NAME = re.compile(rf"(\w+_)?token_(id|ids|index)|({'|'.join(ROLES)})_index")
 
 
 @dataclass(frozen=True)
-class Setting:
+class ConfigEntry:
     """One value, with its path: ("config", "text_config", "eos_token_id")."""
 
     path: tuple[str, ...]
@@ -40,7 +40,7 @@ class Setting:
         return names.get(self.name)
 
 
-class Settings:
+class ModelConfig:
     """The settings that concern the vocabulary whose size is nearest to `tokens`.
 
     A model may hold others, such as an audio codebook, whose ids must stay as they are.
@@ -59,20 +59,20 @@ class Settings:
             *_walk(generation, ("generation_config",)),
         ]
         self.is_encoder_decoder = bool(config.get("is_encoder_decoder"))
-        self.has_segments = any(s.name == "type_vocab_size" and s.value for s in self.all)
+        self.has_token_types = any(s.name == "type_vocab_size" and s.value for s in self.all)
         self.fills_masks = "ForMaskedLM" in str(config.get("architectures"))
 
     @property
-    def sizes(self) -> list[Setting]:
+    def sizes(self) -> list[ConfigEntry]:
         return [s for s in self.all if s.name.endswith("vocab_size") and s.value == self.rows]
 
 
 def _walk(
     data: dict[str, Any], path: tuple[str, ...] = (), rows: int | None = None
-) -> Iterator[Setting]:
+) -> Iterator[ConfigEntry]:
     for name, value in data.items():
         if value is None or not isinstance(name, str):
             continue
-        yield Setting((*path, name), value)
+        yield ConfigEntry((*path, name), value)
         if isinstance(value, dict) and (rows is None or value.get("vocab_size", rows) == rows):
             yield from _walk(value, (*path, name), rows)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from tokbuild.corpus.document import text_of
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.transplant.planning.token_matching import Matching
+from tokbuild.transplant.planning.token_matching import TokenMapping
 
 Corpus = str | Path | Iterable[str]
 Task = Literal["next token", "copying", "masked token"]
@@ -17,9 +17,9 @@ Task = Literal["next token", "copying", "masked token"]
 _SAMPLE_BYTES = 2_000_000
 _HELD_OUT_BYTES = 8_000
 _PASSAGE_BYTES = 500
-_STUDIED_TOKENS = 4096
-# A pass over a short line takes as long as one over this many.
-_LEAST_BYTES, _LEAST_TOKENS = 50, 16
+_CALIBRATION_TOKENS = 4096
+# A forward pass over a short line takes as long as one over this many.
+_MIN_BYTES, _MIN_TOKENS = 50, 16
 
 
 class Passages(NamedTuple):
@@ -36,7 +36,7 @@ class CalibrationText(NamedTuple):
     new: list[list[int]]
     composed_share: float
     unknown_share: float
-    studied: list[list[int]]  # the first of the rest, which calibration runs the model on
+    calibration: list[list[int]]  # the first of the rest, which calibration runs the model on
     counts: Counter[int]  # of the new ids in all the rest
 
 
@@ -50,32 +50,34 @@ def read_documents(corpus: Corpus) -> list[str]:
 
 
 def split_corpus(documents: list[str], positions: int | None) -> Passages:
-    """`positions` is the longest input that the model takes; a token is at least a byte."""
+    """`positions` is the model's context length; a token is at least a byte."""
     limit = min(_PASSAGE_BYTES, max(4, positions - 8)) if positions else _PASSAGE_BYTES
-    passages = list(dict.fromkeys(p for text in documents for p in _cut(text, limit) if p.strip()))
+    passages = list(
+        dict.fromkeys(p for text in documents for p in _chunks(text, limit) if p.strip())
+    )
     if len(passages) < 2:
         raise TokbuildError.of(
             "the corpus is too small to calibrate on one part and score on another",
             "give at least a few pages of the text that the model is to read",
         )
     random.Random(0).shuffle(passages)
-    costs = itertools.accumulate(max(_LEAST_BYTES, len(text.encode())) for text in passages)
+    costs = itertools.accumulate(max(_MIN_BYTES, len(text.encode())) for text in passages)
     count = max(1, min(len(passages) // 4, sum(cost <= _HELD_OUT_BYTES for cost in costs)))
     return Passages(passages[:count], passages[count:])
 
 
-def encode_sample(passages: Passages, task: Task, matching: Matching) -> CalibrationText:
-    old, new = (list(map(side.encode, passages.held_out)) for side in (matching.old, matching.new))
-    composed = _share(new, set(matching.composed))
-    unknown = max(_share(old, {matching.old.unknown}), _share(new, {matching.new.unknown}))
-    studied, counts, left = [], Counter[int](), _STUDIED_TOKENS
-    for ids in map(matching.new.encode, passages.rest):
+def encode_sample(passages: Passages, task: Task, mapping: TokenMapping) -> CalibrationText:
+    old, new = (list(map(side.encode, passages.held_out)) for side in (mapping.old, mapping.new))
+    composed = _share(new, set(mapping.composed))
+    unknown = max(_share(old, {mapping.old.unknown}), _share(new, {mapping.new.unknown}))
+    calibration, counts, left = [], Counter[int](), _CALIBRATION_TOKENS
+    for ids in map(mapping.new.encode, passages.rest):
         counts.update(ids)
         if left > 0:
-            studied.append(ids[:left])
-            left -= max(len(ids), _LEAST_TOKENS)
+            calibration.append(ids[:left])
+            left -= max(len(ids), _MIN_TOKENS)
     size = sum(len(text.encode()) for text in passages.held_out)
-    return CalibrationText(task, size, old, new, composed, unknown, studied, counts)
+    return CalibrationText(task, size, old, new, composed, unknown, calibration, counts)
 
 
 def _share(passages: list[list[int]], ids: set[int | None]) -> float:
@@ -83,7 +85,7 @@ def _share(passages: list[list[int]], ids: set[int | None]) -> float:
     return sum(found) / max(1, len(found))
 
 
-def _cut(text: str, limit: int) -> Iterator[str]:
+def _chunks(text: str, limit: int) -> Iterator[str]:
     """Pieces of at most `limit` bytes, cut at a space where there is one."""
     start = 0
     while start < len(text):

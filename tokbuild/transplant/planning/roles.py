@@ -1,25 +1,27 @@
-"""Which token plays each role, for a model and for the tokenizer that it moves to."""
+"""Which token has each role (bos, eos, pad and so on), in a model and in a tokenizer."""
 
 from tokbuild.formats.read.wrapper_config import wrapper_of
 from tokbuild.schema.wrapper import Definition, Role
-from tokbuild.transplant.planning.meanings import Meanings
-from tokbuild.transplant.planning.model_config import Settings
+from tokbuild.transplant.planning.model_config import ModelConfig
+from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 
 
-def role_ids(definition: Definition, meanings: Meanings) -> dict[Role, int]:
+def role_ids(definition: Definition, vocabulary: VocabularyIndex) -> dict[Role, int]:
     roles = definition.wrapper.roles
-    return {role: meanings.ids[token] for role, token in roles.items() if token in meanings.ids}
+    return {role: vocabulary.ids[token] for role, token in roles.items() if token in vocabulary.ids}
 
 
-def model_roles(old: Definition, meanings: Meanings, settings: Settings) -> dict[Role, list[int]]:
+def model_roles(
+    old: Definition, vocabulary: VocabularyIndex, settings: ModelConfig
+) -> dict[Role, list[int]]:
     """The candidates for each role, best first.
 
-    The model's settings have their say: a BART with a BERT vocabulary ends its texts with `[SEP]`,
+    The model's config counts too: a BART with a BERT vocabulary ends its texts with `[SEP]`,
     which its tokenizer does not call `eos`.
     """
-    stated, roles = role_ids(old, meanings), dict[Role, list[int]]()
+    stated, roles = role_ids(old, vocabulary), dict[Role, list[int]]()
     for setting in settings.all:
-        if setting.role and (ids := [i for i in setting.ids if i in meanings.special]):
+        if setting.role and (ids := [i for i in setting.ids if i in vocabulary.special]):
             roles.setdefault(setting.role, []).extend(ids)
     for role, index in stated.items():
         named = roles.get(role, [])

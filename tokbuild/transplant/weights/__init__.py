@@ -1,1 +1,1 @@
-"""Moving a model's tensors, with torch."""
+"""Adapting a model's tensors, with torch."""

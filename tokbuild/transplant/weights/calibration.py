@@ -1,9 +1,9 @@
-"""Composed rows fitted to a corpus, from one forward pass and with no gradient.
+"""The embeddings of new tokens, fitted to a corpus from one forward pass and with no gradient.
 
-A new token should be read like its last piece, which the next token follows, and predicted like
-its first, which follows the previous one. A tied row can be both, because the head only sees it
-along the few directions in which hidden states vary. A bias then makes each token as likely as it
-is frequent.
+A new token's input embedding should resemble that of its last subword, which the next token
+follows. Its output embedding should resemble that of its first, which follows the previous token.
+A tied embedding can do both, because the LM head only sees it along the few principal components of
+the hidden states. A bias then makes each token's mean probability its frequency in the corpus.
 """
 
 import math
@@ -12,17 +12,16 @@ from collections import Counter
 import torch
 
 from tokbuild import progress
-from tokbuild.transplant.planning.move_plan import MovePlan
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan
 from tokbuild.transplant.planning.passages import CalibrationText
-from tokbuild.transplant.weights.freeing import trim_heap
-from tokbuild.transplant.weights.rows import Weigh, batches, evenly, mix
+from tokbuild.transplant.weights.rows import Weighting, batches, uniform, weighted_means
 from tokbuild.transplant.weights.scoring import Predictor
 from tokbuild.transplant.weights.tensors import Model, VocabTensor
 
 _ODDS_CELLS = 2**23  # positions times composed tokens that the bias is fitted on
-_ROUNDS = 20
+_SCALING_ITERATIONS = 20
 # Both were chosen on Greek and Spanish; the loss is flat around them.
-_SHRINK = 0.75  # towards the average new row: one piece's logit overstates the whole token's
+_SHRINKAGE = 0.75  # towards the average new row: one piece's logit overstates the whole token's
 _RIDGE = 0.7  # directions with less than this share of the mean variance are left to the input
 
 
@@ -43,16 +42,16 @@ class SourceRows:
         self.table, self._rows = table, table.rows[used]
         self._groups = [[place[piece] for piece in pieces] for pieces in sources]
 
-    def mixed(self, batch: slice, weigh: Weigh) -> torch.Tensor:
-        return mix(self._rows, self._groups[batch], weigh)
+    def mixed(self, batch: slice, weighting: Weighting) -> torch.Tensor:
+        return weighted_means(self._rows, self._groups[batch], weighting)
 
 
 class Calibration:
-    """Made before the move, while the old rows exist; applied after it."""
+    """Created while the old embeddings exist, and applied once they have been replaced."""
 
-    def __init__(self, model: Model, plan: MovePlan, tables: list[VocabTensor]) -> None:
-        sources = plan.sources
-        self.ids = [index for index in plan.composed if sources[index]]
+    def __init__(self, model: Model, plan: AdaptPlan, tables: list[VocabTensor]) -> None:
+        sources = plan.mapping.sources
+        self.ids = [index for index in plan.mapping.composed if sources[index]]
         groups = [sources[index] for index in self.ids]
         floating = [table for table in tables if table.tensor.is_floating_point()]
         self._pieces = {id(table.tensor): SourceRows(table, groups) for table in floating}
@@ -65,12 +64,10 @@ class Calibration:
     def apply(self, predictor: Predictor, sample: CalibrationText) -> None:
         if self._input and predictor.task == "next token":
             self._write(self._input, _towards_last)
-        hidden, others, scale = self._observe(predictor, sample.studied)
+        hidden, others, scale = self._collect_hidden_states(predictor, sample.calibration)
         if not len(hidden):
             return
-        trim_heap()
-        self._aim_head(hidden)
-        trim_heap()
+        self._fit_output_embeddings(hidden)
         bias = self._fit_bias(hidden, others, scale, self._frequencies(sample.counts))
         if self._bias:
             target, direction = self._bias.table.rows, hidden.new_ones(())
@@ -82,21 +79,21 @@ class Calibration:
 
     def undo(self) -> None:
         for pieces in self._pieces.values():
-            self._write(pieces, evenly)
+            self._write(pieces, uniform)
 
-    def _write(self, pieces: SourceRows, weigh: Weigh) -> None:
+    def _write(self, pieces: SourceRows, weighting: Weighting) -> None:
         rows = pieces.table.rows
         for batch in batches(len(self.ids)):
-            rows[self.ids[batch]] = pieces.mixed(batch, weigh).to(rows.dtype)
+            rows[self.ids[batch]] = pieces.mixed(batch, weighting).to(rows.dtype)
 
     def _logits(self, hidden: torch.Tensor, ids: list[int]) -> torch.Tensor:
         logits = hidden @ self._head.table.rows[ids].float().T
         return logits + self._bias.table.rows[ids].flatten() if self._bias else logits
 
-    def _observe(
+    def _collect_hidden_states(
         self, predictor: Predictor, passages: list[list[int]]
     ) -> tuple[torch.Tensor, torch.Tensor, float]:
-        """Hidden states, the log-sum of the other tokens' logits, and the model's logit scale."""
+        """Hidden states, the logsumexp of the other tokens' logits, and the logit scale."""
         head, tokens = self._head.table.rows, sum(map(len, passages))
         hidden = torch.empty(tokens, head.shape[1], device=head.device)
         others, composed = hidden.new_empty(tokens), torch.tensor(self.ids, device=head.device)
@@ -104,7 +101,7 @@ class Calibration:
         with progress.stage("Calibrating", tokens, "tokens") as advance:
             for ids in passages:
                 for logits, states, _ in predictor.predict(ids):
-                    if not filled:  # Cohere and Granite multiply what the head gives
+                    if not filled:  # Cohere and Granite multiply the LM head's output
                         sample = list(range(min(len(head), 1024)))
                         scale = (
                             logits[:, sample].std() / self._logits(states, sample).std()
@@ -115,16 +112,16 @@ class Calibration:
                 advance(len(ids))
         return hidden[:filled], others[:filled], scale
 
-    def _aim_head(self, hidden: torch.Tensor) -> None:
-        """Move each row towards its first piece, as little as gives nearly that piece's logits."""
+    def _fit_output_embeddings(self, hidden: torch.Tensor) -> None:
+        """Ridge regression: the least change to each row that gives its first subword's logits."""
         variances, axes = torch.linalg.eigh(torch.cov(hidden.T, correction=0))
-        seen = (axes * (variances / (variances + _RIDGE * variances.mean()))) @ axes.T
+        projection = (axes * (variances / (variances + _RIDGE * variances.mean()))) @ axes.T
         head, spans = self._head.table.rows, list(batches(len(self.ids)))
-        centre = sum(self._head.mixed(batch, evenly).sum(0) for batch in spans) / len(self.ids)
+        centre = sum(self._head.mixed(batch, uniform).sum(0) for batch in spans) / len(self.ids)
         for batch in spans:
-            aim = centre + _SHRINK * (self._head.mixed(batch, _towards_first) - centre)
+            target = centre + _SHRINKAGE * (self._head.mixed(batch, _towards_first) - centre)
             rows = head[self.ids[batch]].float()
-            head[self.ids[batch]] = (rows + (aim - rows) @ seen).to(head.dtype)
+            head[self.ids[batch]] = (rows + (target - rows) @ projection).to(head.dtype)
 
     def _frequencies(self, counts: Counter[int]) -> torch.Tensor:
         unseen = min(0.5, 0.01 * counts.total() / len(self.ids))  # at most 1% of the text in all
@@ -143,7 +140,7 @@ class Calibration:
         odds.sub_(peaks).exp_()
         frequencies = frequencies.to(odds.device)
         factors = frequencies / odds.mean(0)
-        for _ in range(_ROUNDS):
+        for _ in range(_SCALING_ITERATIONS):
             factors = frequencies / ((1 / (1 + odds @ factors)) @ odds / len(odds))
         return (factors.log() - peaks) / scale
 

@@ -25,15 +25,15 @@ class Checkpoint:
     # Saved tensors that the model's class does not use, such as the pooler of BertForMaskedLM.
     unused: dict[str, torch.Tensor]
     # Tensors that the class has and the files lack. They are random, and stay out of the output.
-    absent: set[str]
+    missing: set[str]
 
 
 def load_checkpoint(files: ModelFiles) -> Checkpoint:
     from safetensors import safe_open
 
-    with library_errors(f"cannot read {_INDEX}"):
-        shards = sorted(set(map(str, files.json(_INDEX).get("weight_map", {}).values())))
-    shards = shards or [_WEIGHTS]
+    if not isinstance(weight_map := files.json(_INDEX).get("weight_map", {}), dict):
+        raise TokbuildError.of(f"`weight_map` in {_INDEX} is no mapping", "save the model again")
+    shards = sorted(set(map(str, weight_map.values()))) or [_WEIGHTS]
     with progress.stage("Loading the model"):
         paths = [path for name in shards if Path(name).name == name and (path := files.file(name))]
         if len(paths) < len(shards):
@@ -71,7 +71,7 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     from transformers import GenerationConfig
 
     model = checkpoint.model
-    state = {k: v for k, v in model.state_dict().items() if k not in checkpoint.absent}
+    state = {k: v for k, v in model.state_dict().items() if k not in checkpoint.missing}
     # `save_pretrained` refuses settings that `from_pretrained` accepts, such as a temperature
     # without sampling, and published models have them.
     if generation := generation_config(model):
@@ -81,7 +81,7 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
         if generation:
             generation.to_json_file(folder / GENERATION_CONFIG)
             model.generation_config = generation
-        for weights in folder.glob("*.safetensors"):  # written for their owner's eyes only
+        for weights in folder.glob("*.safetensors"):  # safetensors creates them with mode 600
             shutil.copymode(folder / MODEL_CONFIG, weights)
 
 

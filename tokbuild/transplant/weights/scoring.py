@@ -1,4 +1,4 @@
-"""How well a model predicts a text, whichever way it was trained to."""
+"""A model's loss on a text, under the objective that it was trained with."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 import torch
 
 from tokbuild.diagnostics import library_errors
-from tokbuild.transplant.planning.move_plan import ModelVocabulary
+from tokbuild.schema.wrapper import Role
 from tokbuild.transplant.planning.passages import Task
-from tokbuild.transplant.weights.freeing import trim_heap
+from tokbuild.transplant.planning.template_checks import prefix_and_suffix, template_of
+from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 from tokbuild.transplant.weights.rows import batches
 from tokbuild.transplant.weights.tensors import Model
 
 _MASK_EVERY = 6
-_LOGITS_SHARE = 1 / 16  # of the weights' size, that logits take at a time
-_LEAST_POSITIONS = 32
-_WIDENED_AT_ONCE = 8  # positions
+_LOGITS_AT_ONCE = 2**22  # positions times vocabulary size
 
 
 class Prediction(NamedTuple):
     logits: torch.Tensor  # [positions, rows]
-    hidden: torch.Tensor  # [positions, width]: what the head was given
+    hidden: torch.Tensor  # [positions, width]: the LM head's input
     targets: torch.Tensor  # [positions]
 
 
@@ -32,10 +31,10 @@ def logits_of(output: Any) -> Any:
     return output.get("prediction_logits", output.get("logits"))
 
 
-class _InSlices(torch.overrides.TorchFunctionMode):
-    """On a CPU, multiplies by some rows of a layer at a time, in single precision.
+class _Float32Linear(torch.overrides.TorchFunctionMode):
+    """On a CPU, computes linear layers in float32, upcasting a slice of the weights at a time.
 
-    Most CPUs are several times slower in half precision, and MKL keeps buffers sized by the layer.
+    Most CPUs are several times slower in half precision.
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -73,34 +72,33 @@ class Predictor:
     """A model with one tokenizer."""
 
     model: Model
-    vocabulary: ModelVocabulary
+    vocabulary: VocabularyIndex
+    roles: dict[Role, int]
     task: Task
 
     def predict(self, ids: list[int]) -> Iterator[Prediction]:
         """The predictions for one passage, a few positions at a time."""
-        (before, after), roles = self.vocabulary.ends, self.vocabulary.roles
+        (before, after), roles = prefix_and_suffix(template_of(self.vocabulary)), self.roles
         if self.task == "next token":
             before, after = before or [roles[r] for r in ("bos", "eos") if r in roles][:1], []
         targets = torch.tensor([*before, *ids, *after], device=self.model.device)
-        inputs, places = {"input_ids": targets[None].clone()}, len(before) + torch.arange(len(ids))
+        inputs, positions = (
+            {"input_ids": targets[None].clone()},
+            len(before) + torch.arange(len(ids)),
+        )
         if self.task == "masked token":
-            places = places[min(len(ids), _MASK_EVERY) // 2 :: _MASK_EVERY]
-            inputs["input_ids"][0, places] = roles["mask"]
+            positions = positions[min(len(ids), _MASK_EVERY) // 2 :: _MASK_EVERY]
+            inputs["input_ids"][0, positions] = roles["mask"]
         elif self.task == "copying":
             inputs["labels"] = targets[None]
         else:
-            places = places[places > 0]
-        if not len(places):
+            positions = positions[positions > 0]
+        if not len(positions):
             return
-        hidden = self._hidden(inputs, places - 1 if self.task == "next token" else places)
-        row_bytes = self.vocabulary.size * hidden.element_size()
-        at_once = _LOGITS_SHARE * self.model.get_memory_footprint() / row_bytes
-        for batch in batches(len(places), max(_LEAST_POSITIONS, int(at_once))):
-            columns = self._logits(hidden[batch], targets), hidden[batch], targets[places[batch]]
-            for part in batches(len(columns[0]), _WIDENED_AT_ONCE):
-                logits, states, wanted = (column[part] for column in columns)
-                yield Prediction(logits.to(torch.float32, copy=True), states.float(), wanted)
-            del columns, logits
+        hidden = self._hidden(inputs, positions - 1 if self.task == "next token" else positions)
+        for batch in batches(len(positions), max(1, _LOGITS_AT_ONCE // self.vocabulary.size)):
+            logits = self._logits(hidden[batch], targets).float()
+            yield Prediction(logits, hidden[batch].float(), targets[positions[batch]])
 
     def bits_per_byte(self, passages: list[list[int]], size: int) -> float:
         nats, scored = 0.0, 0
@@ -110,32 +108,31 @@ class Predictor:
                 scored += len(targets)
         return nats / max(scored, 1) * sum(map(len, passages)) / size / math.log(2)
 
-    def _hidden(self, inputs: dict[str, torch.Tensor], places: torch.Tensor) -> torch.Tensor:
-        """What the head is given at these places."""
+    def _hidden(self, inputs: dict[str, torch.Tensor], positions: torch.Tensor) -> torch.Tensor:
+        """The LM head's input at these positions."""
         seen = []
 
         def stop(_: object, given: tuple[torch.Tensor]) -> None:
-            seen.append(given[0][0, places])
+            seen.append(given[0][0, positions])
             raise _HeadReached
 
-        with self._hooked(stop), _InSlices():
+        with self._hooked(stop), _Float32Linear():
             with suppress(_HeadReached):
                 self.model(**inputs)
             return seen[0]
 
     def _logits(self, hidden: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
-        """The model may scale, cap or shift what its head gives. So it is run again, on a token,
-        and its head is given these states in place of that token's.
+        """The model may scale, cap or shift its LM head's output. So it is run again on one
+        token, with a hook that replaces the head's input by these hidden states.
         """
         names = ["input_ids", "decoder_input_ids"][: 1 + self.model.config.is_encoder_decoder]
-        with self._hooked(lambda *_: (hidden[None],)), _InSlices():
+        with self._hooked(lambda *_: (hidden[None],)), _Float32Linear():
             output = self.model(**dict.fromkeys(names, ids[None, :1]), return_dict=True)
             logits: torch.Tensor = logits_of(output)[0]
         return logits
 
     @contextmanager
     def _hooked(self, hook: Callable[..., Any]) -> Iterator[None]:
-        trim_heap()  # tensors of ever other sizes would leave it full of holes
         with (
             self.model.get_output_embeddings().register_forward_pre_hook(hook),
             library_errors("the model cannot read the corpus", "run again without a corpus"),

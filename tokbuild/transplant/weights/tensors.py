@@ -1,4 +1,4 @@
-"""Where a model depends on its vocabulary, found by building it anew without weights."""
+"""Where a model depends on its vocabulary, found by rebuilding it on the meta device."""
 
 import copy
 from collections.abc import Iterable
@@ -8,9 +8,9 @@ from typing import Any
 import torch
 
 from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan
+from tokbuild.transplant.planning.id_remapping import ConfigChange
 from tokbuild.transplant.planning.model_config import POSITIONS
-from tokbuild.transplant.planning.move_plan import MovePlan
-from tokbuild.transplant.planning.renumbering import ConfigChange
 
 Model = Any  # transformers.PreTrainedModel, which has no usable annotations
 
@@ -29,14 +29,14 @@ class VocabTensor:
         return self.tensor.detach().movedim(self.axis, 0)
 
 
-def find_tables(model: Model, plan: MovePlan) -> list[VocabTensor]:
+def find_vocab_tensors(model: Model, plan: AdaptPlan) -> list[VocabTensor]:
     """The tensors that grow when the configuration asks for a larger vocabulary."""
     rows = plan.settings.rows
     wider = [ConfigChange(size.path, rows, 2 * rows) for size in plan.settings.sizes]
-    shapes = {name: tensor.shape for name, tensor in _tensors(_skeleton(model, [])).items()}
+    shapes = {name: tensor.shape for name, tensor in _tensors(_meta_model(model, [])).items()}
     live, tables = _tensors(model), dict[int, VocabTensor]()
-    for name, probe in _tensors(_skeleton(model, wider)).items():
-        axes = [axis for axis, size in enumerate(shapes[name]) if size != probe.shape[axis]]
+    for name, grown in _tensors(_meta_model(model, wider)).items():
+        axes = [axis for axis, size in enumerate(shapes[name]) if size != grown.shape[axis]]
         if not axes:
             continue
         tensor = live.get(name)
@@ -48,7 +48,7 @@ def find_tables(model: Model, plan: MovePlan) -> list[VocabTensor]:
         if [tensor.shape[axis] for axis in axes] != [rows]:
             raise TokbuildError.of(
                 f"`{name}` depends on the vocabulary, but does not have one row for each token",
-                "this architecture cannot be moved to another tokenizer",
+                "this architecture cannot be adapted to another tokenizer",
             )
         tables.setdefault(id(tensor), VocabTensor(tensor, [], axes[0])).names.append(name)
     if not tables:
@@ -59,11 +59,11 @@ def find_tables(model: Model, plan: MovePlan) -> list[VocabTensor]:
     return list(tables.values())
 
 
-def apply_changes(model: Model, plan: MovePlan, tables: list[VocabTensor]) -> list[ConfigChange]:
+def apply_changes(model: Model, plan: AdaptPlan, tables: list[VocabTensor]) -> list[ConfigChange]:
     """Set the configs, and whatever the layers took from them, such as `padding_idx`."""
     vocabulary = {id(table.tensor) for table in tables}
     changes, shifted = _position_changes(model, plan, vocabulary)
-    before, after = _skeleton(model, []), _skeleton(model, changes, plan.advice_to_keep_ids)
+    before, after = _meta_model(model, []), _meta_model(model, changes, plan.advice_to_keep_ids)
     for weight, shift in shifted:
         replace_data(weight, torch.nn.functional.pad(weight.detach(), (0, 0, shift, 0)))
     _assign({"config": model.config, "generation_config": generation_config(model)}, changes)
@@ -84,9 +84,9 @@ def apply_changes(model: Model, plan: MovePlan, tables: list[VocabTensor]) -> li
 
 
 def _position_changes(
-    model: Model, plan: MovePlan, vocabulary: set[int]
+    model: Model, plan: AdaptPlan, vocabulary: set[int]
 ) -> tuple[list[ConfigChange], list[tuple[torch.Tensor, int]]]:
-    """RoBERTa numbers positions from its padding id on, so their table moves when that id does."""
+    """RoBERTa numbers positions from its padding id on, so their embeddings shift with that id."""
     changes, shifted = list(plan.changes), []
     pads = {c.path[:-1]: c for c in plan.changes if c.path[-1] == "pad_token_id"}
     for limit in plan.settings.all:
@@ -115,7 +115,7 @@ def generation_config(model: Model) -> Any:
     return getattr(model, "generation_config", None) if model.can_generate() else None
 
 
-def _skeleton(model: Model, changes: Iterable[ConfigChange], help: str | None = None) -> Model:
+def _meta_model(model: Model, changes: Iterable[ConfigChange], help: str | None = None) -> Model:
     config = copy.deepcopy(model.config)
     _assign({"config": config}, changes)
     with (

@@ -1,4 +1,4 @@
-"""Moving a loaded model to another tokenizer."""
+"""Adapting a loaded model to another tokenizer."""
 
 # ruff: noqa: E402
 import inspect
@@ -15,17 +15,16 @@ import torch
 
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan, ModelInfo, plan_adaptation
+from tokbuild.transplant.planning.adapt_report import AdaptReport, Loss, describe, judge
 from tokbuild.transplant.planning.definitions import definition_of
 from tokbuild.transplant.planning.model_config import POSITIONS
-from tokbuild.transplant.planning.move_plan import MovePlan, Outline, plan_move
-from tokbuild.transplant.planning.move_report import Loss, MoveReport, describe, judge
 from tokbuild.transplant.planning.passages import CalibrationText, Corpus, read_documents
 from tokbuild.transplant.planning.roles import with_roles
 from tokbuild.transplant.weights import tensors
 from tokbuild.transplant.weights.calibration import Calibration
-from tokbuild.transplant.weights.freeing import release_freed, trim_heap
-from tokbuild.transplant.weights.probe import Probe
-from tokbuild.transplant.weights.rows import moved_rows
+from tokbuild.transplant.weights.output_check import ReferenceOutput
+from tokbuild.transplant.weights.rows import remapped_rows
 from tokbuild.transplant.weights.scoring import Predictor, task_of
 from tokbuild.transplant.weights.tensors import Model
 
@@ -35,7 +34,7 @@ AnyModel = TypeVar("AnyModel")
 def adapt(
     model: AnyModel, old_tokenizer: Any, new_tokenizer: Any, *, corpus: Corpus | None = None
 ) -> AnyModel:
-    """Move a transformers model from its own tokenizer to another, in place, and return it.
+    """Adapt a transformers model to another tokenizer, in place, and return it.
 
     A tokenizer is one of transformers or tokenizers, a path or a Hub id. With `corpus`, a file or
     an iterable of strings, the rows of new tokens are calibrated on that text.
@@ -43,15 +42,15 @@ def adapt(
     old = definition_of(old_tokenizer)
     new = with_roles(definition_of(new_tokenizer, guess_roles=False), old)
     documents = None if corpus is None else read_documents(corpus)
-    outline = outline_of(model)
+    info = model_info(model)
     with progress.stage("Matching tokens"):
-        plan = plan_move(old, new, outline, documents)
-    for warning in move(model, plan)[0].warnings:
+        plan = plan_adaptation(old, new, info, documents)
+    for warning in apply_plan(model, plan)[0].warnings:
         warnings.warn(f"{warning.message}; {warning.help}", stacklevel=2)
     return model
 
 
-def outline_of(model: Model) -> Outline:
+def model_info(model: Model) -> ModelInfo:
     from transformers import PreTrainedModel
 
     name = type(model).__name__
@@ -63,7 +62,7 @@ def outline_of(model: Model) -> Outline:
     generation, task = tensors.generation_config(model), task_of(model)
     # Only scoring needs this, and a model with two text configs, such as MusicGen, cannot say.
     positions = getattr(model.config.get_text_config(), POSITIONS, None) if task else None
-    return Outline(
+    return ModelInfo(
         name,
         model.config.to_dict() | {"architectures": [name]},
         generation.to_dict() if generation else {},
@@ -73,30 +72,33 @@ def outline_of(model: Model) -> Outline:
     )
 
 
-def move(model: Model, plan: MovePlan) -> tuple[MoveReport, Probe]:
-    """Carry out a plan. The probe can check a reloaded copy too."""
-    tables = tensors.find_tables(model, plan)
-    release_freed()
+def apply_plan(model: Model, plan: AdaptPlan) -> tuple[AdaptReport, ReferenceOutput]:
+    """Change the model in place. The reference output can check a reloaded copy too."""
+    tables, mapping = tensors.find_vocab_tensors(model, plan), plan.mapping
     with evaluating(model):
-        probe, scored = Probe(model, plan), None
+        reference, scored = ReferenceOutput(model, plan), None
         if sample := plan.sample:
-            before = _score(Predictor(model, plan.old, sample.task), sample.old, sample.size)
+            roles = {role: ids[0] for role, ids in mapping.old_roles.items()}
+            predictor = Predictor(model, mapping.old, roles, sample.task)
+            before = _score(predictor, sample.old, sample.size)
             scored = sample, before, Calibration(model, plan, tables)
-        with progress.stage("Moving rows"):
-            trim_heap()
+        with progress.stage("Remapping embeddings"):
             changes = tensors.apply_changes(model, plan, tables)
             for table in tables:
-                tensors.replace_data(table.tensor, moved_rows(table, plan))
-        probe.check(model)
+                tensors.replace_data(table.tensor, remapped_rows(table, plan))
+        reference.check(model)
         loss = _calibrate(model, plan, *scored) if scored else None
     names = [name for table in tables for name in table.names]
-    changed, verdict = [describe(change, plan) for change in changes], judge(plan.origins, loss)
-    return MoveReport(plan.origins, names, changed, probe.ran, loss, *verdict, plan.warnings), probe
+    counts = mapping.count(plan.settings.rows)
+    changed, verdict = [describe(change, plan) for change in changes], judge(counts, loss)
+    return AdaptReport(
+        counts, names, changed, reference.ran, loss, *verdict, plan.warnings
+    ), reference
 
 
 @contextmanager
 def evaluating(model: Model) -> Iterator[None]:
-    """No dropout and no gradients, and afterwards each layer in the mode that it had."""
+    """Eval mode without gradients. Each module's training flag is restored afterwards."""
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
     try:
@@ -113,10 +115,10 @@ def _score(predictor: Predictor, passages: list[list[int]], size: int) -> float:
 
 
 def _calibrate(
-    model: Model, plan: MovePlan, sample: CalibrationText, before: float, calibration: Calibration
+    model: Model, plan: AdaptPlan, sample: CalibrationText, before: float, calibration: Calibration
 ) -> Loss:
-    """Calibrate, unless that makes held-out text less likely."""
-    predictor = Predictor(model, plan.new, sample.task)
+    """Calibrate, unless that raises the loss on held-out text."""
+    predictor = Predictor(model, plan.mapping.new, plan.mapping.new_roles, sample.task)
     after = plain = _score(predictor, sample.new, sample.size)
     if calibration.ids:
         calibration.apply(predictor, sample)

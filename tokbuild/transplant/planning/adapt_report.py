@@ -1,20 +1,20 @@
-"""What a move did, and whether the model can be used as it stands."""
+"""What `adapt` changed, and whether the model can be used as it stands."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from tokbuild.diagnostics import Diagnostic
-from tokbuild.transplant.planning.model_config import Setting
-from tokbuild.transplant.planning.move_plan import MovePlan
-from tokbuild.transplant.planning.renumbering import ConfigChange
-from tokbuild.transplant.planning.token_matching import Rows
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan
+from tokbuild.transplant.planning.id_remapping import ConfigChange
+from tokbuild.transplant.planning.model_config import ConfigEntry
+from tokbuild.transplant.planning.token_matching import RowCounts
 
-_TOLERATED = 0.02  # a rise in loss that is within the noise of a short sample
-_MOSTLY_KNOWN = 0.01
+_LOSS_TOLERANCE = 0.02  # a rise in loss that is within the noise of a short sample
+_MAX_UNKNOWN_SHARE = 0.01  # with more unknown tokens than this, losses are not comparable
 
 
 @dataclass(frozen=True)
-class Changed:
+class ChangedSetting:
     setting: str
     old: Any
     new: Any
@@ -35,10 +35,10 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class MoveReport:
-    rows: Rows
+class AdaptReport:
+    rows: RowCounts
     tensors: list[str]
-    changes: list[Changed]
+    changes: list[ChangedSetting]
     compared: bool  # whether the model could be run to compare its output on shared tokens
     loss: Loss | None
     needs_fine_tuning: bool
@@ -46,20 +46,20 @@ class MoveReport:
     warnings: list[Diagnostic]
 
 
-def describe(change: ConfigChange, plan: MovePlan) -> Changed:
-    setting = Setting(change.path, change.new)
-    token = " ".join(plan.shown[index] for index in setting.ids) or None
-    return Changed(str(setting), change.old, change.new, token)
+def describe(change: ConfigChange, plan: AdaptPlan) -> ChangedSetting:
+    setting = ConfigEntry(change.path, change.new)
+    token = " ".join(map(plan.mapping.new.show, setting.ids)) or None
+    return ChangedSetting(str(setting), change.old, change.new, token)
 
 
-def judge(rows: Rows, loss: Loss | None) -> tuple[bool, str]:
+def judge(rows: RowCounts, loss: Loss | None) -> tuple[bool, str]:
     """Whether fine-tuning is needed, and why."""
-    if loss and loss.unknown_share > _MOSTLY_KNOWN:
+    if loss and loss.unknown_share > _MAX_UNKNOWN_SHARE:
         return True, (
             f"Fine-tuning is needed: {loss.unknown_share:.0%} of the corpus's tokens are unknown "
             "to one of the tokenizers, so the two losses cannot be compared."
         )
-    if loss and loss.after > loss.before * (1 + _TOLERATED) + 0.001:
+    if loss and loss.after > loss.before * (1 + _LOSS_TOLERANCE) + 0.001:
         rise = loss.after - loss.before
         return True, f"Fine-tuning is needed: the loss is up by {rise:.3f} bits per byte."
     if loss:

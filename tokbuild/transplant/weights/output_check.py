@@ -1,33 +1,33 @@
-"""Proof that a moved model still computes the same thing from the tokens that it kept."""
+"""Checks that an adapted model gives the same output on the tokens that it kept."""
 
+from contextlib import suppress
 from typing import Any
 
 import torch
 
 from tokbuild.diagnostics import TokbuildError, library_errors
-from tokbuild.transplant.planning.move_plan import MovePlan
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan
+from tokbuild.transplant.planning.template_checks import prefix_and_suffix, template_of
 from tokbuild.transplant.weights.scoring import logits_of
 from tokbuild.transplant.weights.tensors import Model
 
 _LENGTH = 8
 
 
-class Probe:
-    """A model's output for a few shared tokens, taken before the move."""
+class ReferenceOutput:
+    """A model's output for a few shared tokens, recorded before its embeddings change."""
 
-    def __init__(self, model: Model, plan: MovePlan) -> None:
-        self._advice, self._forward = plan.advice_to_keep_ids, plan.forward
+    def __init__(self, model: Model, plan: AdaptPlan) -> None:
+        self._advice, self._old_to_new = plan.advice_to_keep_ids, plan.mapping.old_to_new
         # A classifier looks for the padding id, which may be an ordinary token's.
         named = {index for setting in plan.settings.all for index in setting.ids}
-        shared = sorted(self._forward.keys() - plan.old.special - named)
-        before, after = plan.old.ends
+        shared = sorted(self._old_to_new.keys() - plan.mapping.old.special - named)
+        before, after = prefix_and_suffix(template_of(plan.mapping.old))
         self._ids = [*before, *shared[:: 1 + len(shared) // _LENGTH], *after]
-        try:
-            self._expected: torch.Tensor | None
+        self._expected: torch.Tensor | None = None
+        with suppress(TokbuildError):  # a speech or vision model does not run on tokens alone
             self._expected, is_logits = _output(model, self._ids)
             self._by_token = is_logits and self._expected.shape[-1] == plan.settings.rows
-        except Exception:  # a model of speech or images does not run on tokens alone
-            self._expected = None
 
     @property
     def ran(self) -> bool:
@@ -36,27 +36,27 @@ class Probe:
     def check(self, model: Model) -> None:
         if (expected := self._expected) is None:
             return
-        with library_errors("the moved model does not run", self._advice):
-            found, _ = _output(model, [self._forward[index] for index in self._ids])
+        found, _ = _output(model, [self._old_to_new[index] for index in self._ids], self._advice)
         if self._by_token:
-            expected = expected[..., list(self._forward)]
-            found = found[..., list(self._forward.values())]
+            expected = expected[..., list(self._old_to_new)]
+            found = found[..., list(self._old_to_new.values())]
         # A matrix of another size may be multiplied in another order.
         tolerance = max(1e-4, 2 * torch.finfo(found.dtype).eps) * expected.abs().max().item()
         if not torch.allclose(found, expected, rtol=0, atol=tolerance, equal_nan=True):
             raise TokbuildError.of(
-                f"{type(model).__name__} gives other results after the move, and must be loaded "
-                "afresh: it depends on the numbers of its tokens, not only on their rows",
+                f"{type(model).__name__} gives other results once adapted, and must be loaded "
+                "afresh: it depends on the ids of its tokens, not only on their embeddings",
                 self._advice,
                 ("special_tokens",),
             )
 
 
-def _output(model: Model, ids: list[int]) -> tuple[torch.Tensor, bool]:
+def _output(model: Model, ids: list[int], help: str | None = None) -> tuple[torch.Tensor, bool]:
     """Logits if there are any, or else the last hidden states; and which of the two."""
     inputs: dict[str, Any] = {"input_ids": torch.tensor([ids], device=model.device)}
     if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
         inputs["decoder_input_ids"] = inputs["input_ids"]
-    output = model(**inputs, return_dict=True)
+    with library_errors("the adapted model does not run", help):
+        output = model(**inputs, return_dict=True)
     logits = logits_of(output)
     return (output[0], False) if logits is None else (logits, True)

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from tests.transplant import tiny
 from tests.transplant.tiny import BART, BART_TEMPLATE, BERT, TEXT, model_for, tokenizer_for, trained
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.transplant.weights.moving import adapt
+from tokbuild.transplant.weights.adapting import adapt
 
 FAMILIES = ["gpt2", "llama", "bart", "t5", "bert", "roberta"]
 
@@ -23,28 +23,28 @@ def rows(model):
 def test_shuffling_ids_changes_neither_logits_nor_greedy_text(family):
     old, original = tokenizer_for(family), model_for(family)
     new, order = tiny.shuffled(old)
-    moved = adapt(copy.deepcopy(original), old, new)
+    adapted = adapt(copy.deepcopy(original), old, new)
     expected = tiny.logits(original, old)
-    torch.testing.assert_close(tiny.logits(moved, new)[:, order], expected[:, : len(order)])
-    assert rows(moved).shape == rows(original).shape
-    assert torch.equal(rows(moved)[order], rows(original)[: len(order)])
+    torch.testing.assert_close(tiny.logits(adapted, new)[:, order], expected[:, : len(order)])
+    assert rows(adapted).shape == rows(original).shape
+    assert torch.equal(rows(adapted)[order], rows(original)[: len(order)])
     if original.can_generate():
-        assert tiny.greedy(moved, new) == tiny.greedy(original, old)
+        assert tiny.greedy(adapted, new) == tiny.greedy(original, old)
     if getattr(original.get_input_embeddings(), "padding_idx", None) is not None:
-        assert moved.get_input_embeddings().padding_idx == new.pad_token_id
+        assert adapted.get_input_embeddings().padding_idx == new.pad_token_id
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("size", [20, 130])
-def test_a_moved_model_is_what_its_config_builds(family, size):
+def test_a_adapted_model_is_what_its_config_builds(family, size):
     new = trained(*tiny.STYLES[family], size=size)
-    moved = adapt(model_for(family), tokenizer_for(family), new)
-    fresh = type(moved)(copy.deepcopy(moved.config)).eval()
-    fresh.load_state_dict(moved.state_dict())
-    assert str(moved) == str(fresh)
-    assert len(list(moved.parameters())) == len(list(fresh.parameters()))  # tied alike
-    assert torch.equal(tiny.logits(moved, new), tiny.logits(fresh, new))
-    assert len(rows(moved)) == (-(-len(new) // 128) * 128 if family == "t5" else len(new))
+    adapted = adapt(model_for(family), tokenizer_for(family), new)
+    fresh = type(adapted)(copy.deepcopy(adapted.config)).eval()
+    fresh.load_state_dict(adapted.state_dict())
+    assert str(adapted) == str(fresh)
+    assert len(list(adapted.parameters())) == len(list(fresh.parameters()))  # tied alike
+    assert torch.equal(tiny.logits(adapted, new), tiny.logits(fresh, new))
+    assert len(rows(adapted)) == (-(-len(new) // 128) * 128 if family == "t5" else len(new))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
@@ -52,11 +52,11 @@ def test_a_moved_model_is_what_its_config_builds(family, size):
 def test_rows_are_copied_or_averaged_in_their_own_type(dtype, tied):
     old, new = tokenizer_for("gpt2"), trained(*tiny.STYLES["gpt2"], size=130)
     original = model_for("llama", old, tie_word_embeddings=tied).to(dtype)
-    moved = adapt(copy.deepcopy(original), old, new)
-    assert (moved.lm_head.weight is moved.get_input_embeddings().weight) == tied
+    adapted = adapt(copy.deepcopy(original), old, new)
+    assert (adapted.lm_head.weight is adapted.get_input_embeddings().weight) == tied
     for before, after in [
-        (rows(original), rows(moved)),
-        (original.lm_head.weight, moved.lm_head.weight),
+        (rows(original), rows(adapted)),
+        (original.lm_head.weight, adapted.lm_head.weight),
     ]:
         assert after.dtype == dtype
         for token, index in new.get_vocab().items():
@@ -72,9 +72,9 @@ def test_a_hidden_size_equal_to_the_vocabulary_is_not_mistaken_for_it():
     new, order = tiny.shuffled(old)
     original = model_for("bert", old)
     assert original.config.vocab_size == original.config.hidden_size
-    moved, text = adapt(copy.deepcopy(original), old, new), "一丁七"
+    adapted, text = adapt(copy.deepcopy(original), old, new), "一丁七"
     torch.testing.assert_close(
-        tiny.logits(moved, new, text)[:, order], tiny.logits(original, old, text)
+        tiny.logits(adapted, new, text)[:, order], tiny.logits(original, old, text)
     )
 
 
@@ -88,10 +88,10 @@ def test_nested_configs_and_their_layers_are_renumbered():
         image_token_index=old.mask_token_id,
     )
     original = transformers.LlavaForConditionalGeneration(config).eval()
-    moved = adapt(copy.deepcopy(original), old, new)
-    assert moved.config.image_token_id == new.mask_token_id
-    assert moved.config.text_config.eos_token_id == new.eos_token_id
-    torch.testing.assert_close(tiny.logits(moved, new)[:, order], tiny.logits(original, old))
+    adapted = adapt(copy.deepcopy(original), old, new)
+    assert adapted.config.image_token_id == new.mask_token_id
+    assert adapted.config.text_config.eos_token_id == new.eos_token_id
+    torch.testing.assert_close(tiny.logits(adapted, new)[:, order], tiny.logits(original, old))
 
 
 def test_the_id_lists_of_the_generation_config_follow_their_tokens():
@@ -108,13 +108,13 @@ def test_the_id_lists_of_the_generation_config_follow_their_tokens():
     )
     expected = tiny.greedy(model, old)
     settings = adapt(model, old, new).generation_config
-    moved_word = new.encode(" bridge", add_special_tokens=False)
+    adapted_word = new.encode(" bridge", add_special_tokens=False)
     assert settings.eos_token_id == [order[2], order[4]]
     assert settings.forced_bos_token_id == order[0]
     assert settings.suppress_tokens == sorted([order[70], order[71]])
     assert settings.begin_suppress_tokens == [order[72]]
-    assert settings.bad_words_ids == [moved_word, [order[90], order[91]]]
-    assert settings.sequence_bias == [[moved_word, -2.0]]
+    assert settings.bad_words_ids == [adapted_word, [order[90], order[91]]]
+    assert settings.sequence_bias == [[adapted_word, -2.0]]
     assert tiny.greedy(model, new) == expected
 
 
@@ -141,18 +141,18 @@ def test_a_bare_tokenizer_keeps_the_roles_of_the_old_one():
     old = trained("bytes", {"unk": "<|endoftext|>", "bos": "<|im_start|>", "eos": "<|im_end|>"})
     original = model_for("llama", old)
     new = Tokenizer.from_str(old.backend_tokenizer.to_str())
-    moved = adapt(copy.deepcopy(original), old, new)
-    assert torch.equal(rows(moved), rows(original))
-    assert moved.generation_config.eos_token_id == old.eos_token_id
+    adapted = adapt(copy.deepcopy(original), old, new)
+    assert torch.equal(rows(adapted), rows(original))
+    assert adapted.generation_config.eos_token_id == old.eos_token_id
 
 
 def test_a_token_beyond_the_models_rows_gets_one():
     old = trained("bytes", {k: v for k, v in BART.items() if k != "mask"}, BART_TEMPLATE)
     original = model_for("bart", old)
     old.add_special_tokens({"mask_token": "<mask>"})
-    moved = adapt(copy.deepcopy(original), old, old)
-    torch.testing.assert_close(rows(moved)[-1], rows(original).mean(0))
-    assert moved.final_logits_bias.shape == (1, len(old))
+    adapted = adapt(copy.deepcopy(original), old, old)
+    torch.testing.assert_close(rows(adapted)[-1], rows(original).mean(0))
+    assert adapted.final_logits_bias.shape == (1, len(old))
 
 
 @pytest.mark.parametrize(
@@ -209,9 +209,9 @@ def test_the_end_token_is_the_one_that_the_config_names():
     original = model_for("bart", old, **{f"{name}_token_id": i for name, i in ends.items()})
     roles = {"eos": "[EOS]", "cls": "[CLS]", "pad": "[PAD]", "unk": "[UNK]"}
     new = tiny.wordpiece(["a"], roles, ("[CLS] $A [EOS]", "[CLS] $A [EOS] $B [EOS]"))
-    moved = adapt(copy.deepcopy(original), old, new)
-    assert moved.config.decoder_start_token_id == new.eos_token_id
-    assert torch.equal(rows(moved)[new.eos_token_id], rows(original)[old.sep_token_id])
+    adapted = adapt(copy.deepcopy(original), old, new)
+    assert adapted.config.decoder_start_token_id == new.eos_token_id
+    assert torch.equal(rows(adapted)[new.eos_token_id], rows(original)[old.sep_token_id])
 
 
 def test_a_model_that_was_resized_first_is_refused():
@@ -268,7 +268,7 @@ sys.modules["torch"] = None
 import tokbuild.transplant.planning.fit
 from tokbuild.cli.app import main
 try:
-    import tokbuild.transplant.weights.moving
+    import tokbuild.transplant.weights.adapting
 except tokbuild.diagnostics.TokbuildError as error:
     print(error)
 main()
