@@ -1,7 +1,7 @@
 import pytest
 
-from tokbuild.corpus.opening import open_corpus
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import open_corpus
 
 
 @pytest.fixture

@@ -19,9 +19,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tokbuild.corpus.block import Block
-from tokbuild.corpus.opening import open_corpus, open_iterable
-from tokbuild.corpus.source import Source
-from tokbuild.corpus.streams import ShardHeads
+from tokbuild.corpus.dataset_streams import ShardHeads
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import open_corpus, open_iterable
 from tokbuild.diagnostics import TokbuildError
 
 OLD, NEW = "a" * 40, "b" * 40

@@ -5,8 +5,7 @@ from collections import Counter
 import pytest
 
 from tokbuild.corpus import iterables, sampling
-from tokbuild.corpus.opening import open_iterable
-from tokbuild.corpus.sample import sample_file
+from tokbuild.corpus.sources import open_iterable, sample_file
 from tokbuild.diagnostics import TokbuildError
 
 LINES = [f"{number // 10_000} {'é' * (number % 7)} {number}" for number in range(100_000)]
@@ -44,7 +43,7 @@ def test_samples_depend_on_the_documents_alone(opened, read):
 def test_a_large_source_is_read_only_in_places(opened, read, monkeypatch):
     monkeypatch.setattr(sampling, "READ_WHOLE_UP_TO", 0)
     monkeypatch.setattr(sampling, "SAMPLE_WHOLE_UP_TO", 0)
-    monkeypatch.setattr(sampling, "_PLACES", 100)
+    monkeypatch.setattr(sampling, "_STRETCHES", 100)
     source = opened({"a.txt": TEXT}, max_bytes=50_000)
     assert sum(part.size for part in source.parts()) < 210_000
     assert_spread(read(files="a.txt", max_bytes=50_000), 50_000)

@@ -9,10 +9,9 @@ import datasets
 import pytest
 
 from tests.words import count_corpus
-from tokbuild.corpus.opened import LocalSource
-from tokbuild.corpus.opening import open_corpus, open_iterable
 from tokbuild.corpus.parts import FileSpans
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import LocalSource, open_corpus, open_iterable
 from tokbuild.count import corpus_counts, tally
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile

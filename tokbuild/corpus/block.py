@@ -1,4 +1,4 @@
-"""A block of documents in one buffer: what every reader makes and the counting kernel eats."""
+"""A block of documents in one buffer: the output of readers and the counting kernel's input."""
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -16,12 +16,12 @@ PADDING = 128  # lets a kernel load whole vectors at the end of the text
 
 
 class Block(NamedTuple):
-    r"""Whole documents as UTF-8, which is not validated yet. Empty documents mean nothing.
+    r"""Whole documents as UTF-8, which is not validated yet. Empty documents are ignored.
 
     Without `offsets` the text is raw lines, and every "\n" and every "\r" ends a document.
     """
 
-    data: bytearray  # `size` bytes of text, then at least PADDING bytes of no meaning
+    data: bytearray  # `size` bytes of text, then at least PADDING arbitrary bytes
     size: int
     offsets: Offsets | None = None  # [n + 1], 0 to size: piece i is offsets[i]:offsets[i + 1]
     sentences: Offsets | None = None  # pieces are words: sentences[j]:sentences[j + 1] is a text
@@ -99,7 +99,7 @@ class Block(NamedTuple):
         return Block(block.data, block.size, offsets_of(sizes), offsets_of(words[kept]))
 
     def pieces(self) -> list[str]:
-        """The non-empty texts that are normalized and split apart: documents, or their words."""
+        """The non-empty texts that the pipeline gets one by one: documents, or their words."""
         if self.offsets is None:
             return [line.decode() for line in self.data[: self.size].splitlines() if line]
         spans = pairwise(self.offsets.tolist())
@@ -132,5 +132,5 @@ def offsets_of(lengths: Sequence[int] | Offsets) -> Offsets:
 def _chained(parts: Sequence[Offsets]) -> Offsets:
     """[0, 2, 5], [0, 1] -> [0, 2, 5, 6]"""
     steps = np.diff(np.concatenate(parts))
-    seams = np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64) - 1
-    return offsets_of(np.delete(steps, seams))
+    joins = np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64) - 1
+    return offsets_of(np.delete(steps, joins))

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from tokbuild.corpus.document import Document
 from tokbuild.corpus.files import File
-from tokbuild.corpus.opened import LocalSource, OpenSource
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import LocalSource, OpenSource
 from tokbuild.diagnostics import Key
 from tokbuild.formats.hub import hub_errors
 
@@ -35,26 +35,26 @@ class LocalDataset(LocalSource):
         super().__init__(source, label, key, files)
 
     def _cut(self, size: int) -> list["Part"]:
-        from tokbuild.corpus import streams
+        from tokbuild.corpus import dataset_streams
         from tokbuild.corpus.parts import cut_files
 
         if self._is_saved:
             return cut_files(self._saved_files, self.source, size)
-        return streams.shards(self._stream, self.source, self.label, self._size)
+        return dataset_streams.shards(self._stream, self.source, self.label, self._size)
 
     @cached_property
     def _saved_files(self) -> list[File]:
         """The library would map them into memory, where they count as resident."""
-        from tokbuild.corpus import streams
+        from tokbuild.corpus import dataset_streams
 
-        paths = streams.saved_files(self._folder, self.source, self.label)
+        paths = dataset_streams.saved_files(self._folder, self.source, self.label)
         return [File.at(path, f"{self.label}/{Path(path).name}") for path in paths]
 
     @cached_property
     def _stream(self) -> Any:
-        from tokbuild.corpus import streams
+        from tokbuild.corpus import dataset_streams
 
-        return streams.load(str(self._folder), self.source, self.label)
+        return dataset_streams.load(str(self._folder), self.source, self.label)
 
     def _content(self) -> Any:
         return self.facts()
@@ -76,27 +76,25 @@ class HubDataset(OpenSource):
         return {"dataset": self._name, "commit": self._commit}
 
     def parts(self) -> list["Part"]:
-        from tokbuild.corpus import streams
+        from tokbuild.corpus import dataset_streams
 
-        shards = streams.shards(self._stream, self.source, self.label)
+        shards = dataset_streams.shards(self._stream, self.source, self.label)
         max_bytes = self.source.max_bytes
-        return [streams.ShardHeads(shards, max_bytes)] if max_bytes else shards
+        return [dataset_streams.ShardHeads(shards, max_bytes)] if max_bytes else shards
 
     def _first_part(self) -> "Part":
         return self.parts()[0]
 
     def _sample(self, max_bytes: int) -> list[Document]:
-        from tokbuild.corpus import streams
+        from tokbuild.corpus.dataset_streams import sample_shards, shards
 
-        return streams.sample_shards(
-            streams.shards(self._stream, self.source, self.label), max_bytes
-        )
+        return sample_shards(shards(self._stream, self.source, self.label), max_bytes)
 
     @cached_property
     def _stream(self) -> Any:
-        from tokbuild.corpus import streams
+        from tokbuild.corpus import dataset_streams
 
-        return streams.load(self._repo, self.source, self.label, self.facts()["commit"])
+        return dataset_streams.load(self._repo, self.source, self.label, self.facts()["commit"])
 
     def _look_up_commit(self) -> str:
         from huggingface_hub import HfApi

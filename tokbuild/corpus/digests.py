@@ -1,4 +1,4 @@
-"""Digests of files' content, remembered for as long as the files are untouched."""
+"""Digests of files' content, cached for as long as the files are unchanged."""
 
 import os
 import time
@@ -15,28 +15,28 @@ from tokbuild.diagnostics import TokbuildError
 from tokbuild.system import disk_cache
 from tokbuild.system.atomic_files import disk_errors
 
-_SEGMENT = 32 << 20  # hashed apart, so that threads can share one file
+_SEGMENT = 32 << 20  # hashed separately, so that threads can share one file
 _READ = 512 << 10
 _CLOCK_TICK = 2 * 10**9  # the coarsest file system cannot tell two edits this close apart
-_OPENING = 64 << 10  # opening a file takes as long as hashing this many bytes
-_WORTH_REMEMBERING = 1 << 20
+_OPEN_COST = 64 << 10  # opening a file takes as long as hashing this many bytes
+_WORTH_CACHING = 1 << 20
 _WORTH_A_BAR = 100 << 20
 
 
 def digest_files(files: Sequence[File], key: str) -> list[str]:
     """XXH3-128 of each file; above 32 MiB, of its segments' digests. `key` names the list."""
-    remembered = disk_cache.load("digests", key)
-    known = remembered[0] if remembered else {}
+    cached = disk_cache.load("digests", key)
+    known = cached[0] if cached else {}
     stamps = [f"{file.path} {file.size} {file.stamp}" for file in files]
     unknown = {stamp: file for file, stamp in zip(files, stamps, strict=True) if stamp not in known}
-    effort = sum(file.size + _OPENING for file in unknown.values())
+    cost = sum(file.size + _OPEN_COST for file in unknown.values())
     settled_before = time.time_ns() - _CLOCK_TICK
-    stage = progress.stage if effort > _WORTH_A_BAR else progress.Listener().stage
+    stage = progress.stage if cost > _WORTH_A_BAR else progress.Listener().stage
     with stage("Digesting", sum(file.size for file in unknown.values()), "bytes") as advance:
         for stamp, digest in zip(unknown, _read_digests(list(unknown.values())), strict=True):
             known[stamp] = digest
             advance(unknown[stamp].size)
-    if effort > _WORTH_REMEMBERING:
+    if cost > _WORTH_CACHING:
         rows = zip(files, stamps, strict=True)
         settled = {stamp: known[stamp] for file, stamp in rows if file.stamp[1] < settled_before}
         disk_cache.save("digests", key, settled)
@@ -54,7 +54,7 @@ def check_unchanged(files: Sequence[File]) -> None:
 
 
 def _read_digests(files: Sequence[File]) -> Iterator[str]:
-    """Threads take the large files. With small ones they would only fight for the interpreter."""
+    """Threads take the large files. With small ones they would only contend for the GIL."""
     pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
         jobs = {

@@ -16,7 +16,7 @@ class File(NamedTuple):
     path: str  # absolute
     name: str  # for outputs: no part of it depends on where the project lies
     size: int
-    stamp: tuple[int, int, int]  # modified, changed, inode: no edit leaves all three as they were
+    stamp: tuple[int, int, int]  # mtime, ctime, inode: no edit leaves all three as they were
 
     @classmethod
     def at(cls, path: str, name: str) -> "File":

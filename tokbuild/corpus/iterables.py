@@ -10,12 +10,12 @@ import numpy as np
 
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.document import Document
-from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.parts import Part
 from tokbuild.corpus.readers.columns import choose_columns, columns_in
 from tokbuild.corpus.readers.records import read_records
 from tokbuild.corpus.sampling import SAMPLE_WHOLE_UP_TO, sample_blocks
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Location, TokbuildError
 
 _LABEL = "the corpus given in Python"
@@ -66,7 +66,7 @@ class IterableSource(OpenSource):
     def _read(self) -> Iterator[Block]:
         texts = self._texts
         if datasets := sys.modules.get("datasets"):
-            from tokbuild.corpus.streams import choose_split, read_dataset
+            from tokbuild.corpus.dataset_streams import choose_split, read_dataset
 
             if isinstance(texts, datasets.DatasetDict | datasets.IterableDatasetDict):
                 texts = choose_split(texts, None, _LABEL)
@@ -79,11 +79,8 @@ class IterableSource(OpenSource):
             raise TokbuildError.of(message, 'pass one column, such as `data["text"]`')
         items = iter(texts)
         first = next(items, "")
-        columns = (
-            [()]
-            if not isinstance(first, Mapping)
-            else choose_columns([], list(columns_in(first)), _LABEL)
-        )
+        is_record = isinstance(first, Mapping)
+        columns = choose_columns([], list(columns_in(first)), _LABEL) if is_record else [()]
         numbered = self._unbatched(enumerate(chain([first], items), 1))
         return read_records(numbered, columns, False, lambda number: Location(f"item {number}"))
 

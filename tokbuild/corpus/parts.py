@@ -1,4 +1,4 @@
-"""A source in parts that can be read apart from each other, by a thread or a cluster's worker."""
+"""A source in parts that can be read independently, by a thread or a cluster's worker."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tokbuild.corpus.block import BLOCK_BYTES, Block
+from tokbuild.corpus.decoding import check_encoding, compression_of, format_of
 from tokbuild.corpus.files import File
-from tokbuild.corpus.formats import check_encoding, format_of, is_recoded, unpacker_of
-from tokbuild.corpus.readers.plain_text import Span, read_fasta, read_text, separators_of
-from tokbuild.corpus.source import Format, Source
+from tokbuild.corpus.readers.registry import READERS, function
+from tokbuild.corpus.readers.spans import Span
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
 _TINY_FILE = 16 << 10
-# Reading them is all Python and system calls, and two threads at it are slower than one.
+# Reading them is all Python and system calls, so two threads would only contend for the GIL.
 _reading_tiny_files = threading.Lock()
 
 
@@ -52,7 +53,8 @@ class FileSpans:
         small: list[Block] = []
         size = 0
         for span in self.spans:
-            for block in _read(span, self.source, format_of(span.file, self.source)):
+            read = function(READERS[format_of(span.file, self.source)].read)
+            for block in read(span, self.source):
                 if small and (size + block.size > BLOCK_BYTES or not block.is_like(small[0])):
                     yield Block.joined(small)
                     small, size = [], 0
@@ -83,54 +85,17 @@ def cut_files(files: Sequence[File], source: Source, size: int) -> list[Part]:
 def refuse_bad_text(files: Sequence[File], source: Source) -> None:
     """Read the files again, slowly, for the place where a decoding error arose."""
     for file in files:
-        form, span = format_of(file, source), Span(file, file.size)
-        if form not in ("parquet", "arrow"):
+        reader = READERS[format_of(file, source)]
+        if not reader.is_binary:
             check_encoding(file, source)
-        if form in ("json", "jsonl"):
-            from tokbuild.corpus.readers.json_files import read_json_values
-
-            for _ in read_json_values(span, source):
-                pass
-        elif form in ("parquet", "arrow"):
-            try:
-                for block in _read(span, source, form):
-                    block.pieces()
-            except UnicodeError as error:
-                message = f"`{file.name}` holds text that is not UTF-8"
-                raise TokbuildError.of(
-                    message, "check `column`", location=file.location()
-                ) from error
+        try:
+            for block in function(reader.recheck or reader.read)(Span(file, file.size), source):
+                block.pieces()
+        except UnicodeError as error:
+            message = f"`{file.name}` holds text that is not UTF-8"
+            raise TokbuildError.of(message, "check `column`", location=file.location()) from error
 
 
 def _spans(file: File, source: Source, size: int) -> list[Span]:
-    if file.size > size and not unpacker_of(file):
-        if format_of(file, source) == "parquet":
-            from tokbuild.corpus.readers.tables import row_groups
-
-            return row_groups(file, size)
-        if separators_of(file, source) and not is_recoded(source):
-            starts = range(0, file.size, size)
-            return [
-                Span(file, min(size, file.size - at), at, min(at + size, file.size))
-                for at in starts
-            ]
-    return [Span(file, file.size)]
-
-
-def _read(span: Span, source: Source, form: Format) -> Iterator[Block]:
-    if form == "text":
-        return read_text(span, source)
-    if form == "fasta":
-        return read_fasta(span, source)
-    if form in ("csv", "tsv"):
-        from tokbuild.corpus.readers.delimited import read_delimited
-
-        return read_delimited(span, source)
-    # These load Arrow, which plain text should not wait for.
-    if form in ("json", "jsonl"):
-        from tokbuild.corpus.readers.json_files import read_json
-
-        return read_json(span, source)
-    from tokbuild.corpus.readers.tables import read_arrow, read_parquet
-
-    return (read_parquet if form == "parquet" else read_arrow)(span, source)
+    cut = file.size > size and not compression_of(file) and READERS[format_of(file, source)].cut
+    return function(cut)(file, source, size) if cut else [Span(file, file.size)]

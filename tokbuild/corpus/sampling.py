@@ -1,6 +1,6 @@
 """Repeatable samples that are spread over a source.
 
-Documents are dealt in turn into a prime number of piles, and piles are taken in an order that
+Documents go round-robin into a prime number of buckets, and buckets are taken in an order that
 spaces them evenly, while they fit. So the sample depends on the documents and their order alone:
 not on line endings, formats, or where one file ends. Of a source that is far larger than the
 sample, only evenly spaced parts are read.
@@ -23,48 +23,48 @@ Cut = Callable[[int], list[Part]]  # a source in parts of about so many bytes
 READ_WHOLE_UP_TO = 256 << 20  # for `max_bytes`
 SAMPLE_WHOLE_UP_TO = 16 << 20  # for figures and the load test
 
-_PILES = 65_521
-_GOLDEN_STEP = 40_494  # _PILES times 0.618...
-_PLACES = 256  # how many stretches of a large source are read
+_BUCKETS = 65_521
+_GOLDEN_STEP = 40_494  # _BUCKETS times 0.618...
+_STRETCHES = 256  # how many stretches of a large source are read
 
 
 @dataclass(frozen=True)
-class Thinned:
-    """A part with only the documents of some piles."""
+class Subsampled:
+    """A part with only the documents of some buckets."""
 
     part: Part
     first: int  # the number of its first document
-    piles: NDArray[np.bool_]
+    buckets: NDArray[np.bool_]
 
     @property
     def size(self) -> int:
         return self.part.size
 
     def blocks(self) -> Iterator[Block]:
-        return _kept(self.part.blocks(), self.first, self.piles)
+        return _kept(self.part.blocks(), self.first, self.buckets)
 
 
-def thin(cut: Cut, size: int, max_bytes: int) -> list[Part]:
+def subsample(cut: Cut, size: int, max_bytes: int) -> list[Part]:
     """Parts that hold at most `max_bytes` of the text of a source of `size` bytes on disk."""
     to_read = max(4 * max_bytes, READ_WHOLE_UP_TO)
     while True:
         parts = _spread(cut, size, to_read)
-        piles, firsts = np.zeros(_PILES, np.int64), [0]
+        buckets, firsts = np.zeros(_BUCKETS, np.int64), [0]
         with progress.stage("Sampling", sum(part.size for part in parts)) as advance:
             for part in parts:
-                firsts.append(_deal(part.blocks(), firsts[-1], piles))
+                firsts.append(_fill_buckets(part.blocks(), firsts[-1], buckets))
                 advance(part.size)
-        if piles.sum() >= max_bytes or to_read >= size:
+        if buckets.sum() >= max_bytes or to_read >= size:
             break
         to_read *= 4  # most of each file is other columns
-    if piles.sum() <= max_bytes:
+    if buckets.sum() <= max_bytes:
         return parts
-    chosen = _choose(piles, max_bytes)
-    if not piles[chosen].any():
+    chosen = _choose(buckets, max_bytes)
+    if not buckets[chosen].any():
         message = "`max_bytes` is too small to hold any of this source's documents"
-        help = f"raise it to {piles[piles > 0].min():,} or more, or cut the documents shorter"
+        help = f"raise it to {buckets[buckets > 0].min():,} or more, or cut the documents shorter"
         raise TokbuildError.of(message, help, ("max_bytes",))
-    return [Thinned(part, first, chosen) for part, first in zip(parts, firsts, strict=False)]
+    return [Subsampled(part, first, chosen) for part, first in zip(parts, firsts, strict=False)]
 
 
 def sample_parts(cut: Cut, size: int, max_bytes: int) -> list[Document]:
@@ -82,9 +82,9 @@ def sample_blocks(blocks: Sequence[Block], max_bytes: int) -> list[Document]:
     if sum(block.text_bytes() for block in blocks) <= max_bytes:
         return [document for block in blocks for document in block.documents()]
     longest = max(max_bytes // 16, min(max_bytes, 4096))
-    piles = np.zeros(_PILES, np.int64)
-    _deal(blocks, 0, piles, longest)
-    kept = _kept(blocks, 0, _choose(piles, max_bytes))
+    buckets = np.zeros(_BUCKETS, np.int64)
+    _fill_buckets(blocks, 0, buckets, longest)
+    kept = _kept(blocks, 0, _choose(buckets, max_bytes))
     documents = (document for block in kept for document in block.documents())
     return list(filter(None, (_shortened(document, longest) for document in documents)))
 
@@ -98,43 +98,43 @@ def head(blocks: Iterable[Block], size: int) -> Iterator[Block]:
 
 
 def _spread(cut: Cut, size: int, to_read: int) -> list[Part]:
-    parts = cut(max(to_read // _PLACES, size >> 16))
+    parts = cut(max(to_read // _STRETCHES, size >> 16))
     if size <= to_read:
         return parts
-    # Files that cannot be cut may each exceed the lot, and a few of them are no spread.
+    # Files that cannot be cut may each be larger than `to_read`, so take at least 16.
     wanted = min(len(parts), max(16, len(parts) * to_read // size))
     return [parts[index * len(parts) // wanted] for index in range(wanted)]
 
 
-def _pile_numbers(first: int, count: int) -> NDArray[np.int64]:
-    return np.arange(first, first + count, dtype=np.int64) * _GOLDEN_STEP % _PILES
+def _bucket_numbers(first: int, count: int) -> NDArray[np.int64]:
+    return np.arange(first, first + count, dtype=np.int64) * _GOLDEN_STEP % _BUCKETS
 
 
-def _deal(
-    blocks: Iterable[Block], first: int, piles: NDArray[np.int64], longest: int | None = None
+def _fill_buckets(
+    blocks: Iterable[Block], first: int, buckets: NDArray[np.int64], longest: int | None = None
 ) -> int:
-    """Add each document's size to its pile, and return the number of the next document."""
+    """Add each document's size to its bucket, and return the number of the next document."""
     for block in blocks:
         lengths = block.lengths().clip(0, longest)
-        np.add.at(piles, _pile_numbers(first, len(lengths)), lengths)
+        np.add.at(buckets, _bucket_numbers(first, len(lengths)), lengths)
         first += len(lengths)
     return first
 
 
-def _choose(piles: NDArray[np.int64], max_bytes: int) -> NDArray[np.bool_]:
-    chosen: NDArray[np.bool_] = np.cumsum(piles) <= max_bytes
-    room = max_bytes - piles[chosen].sum()
-    for pile in np.flatnonzero(~chosen & (piles > 0) & (piles <= room)).tolist():
-        if piles[pile] <= room:
-            chosen[pile] = True
-            room -= piles[pile]
+def _choose(buckets: NDArray[np.int64], max_bytes: int) -> NDArray[np.bool_]:
+    chosen: NDArray[np.bool_] = np.cumsum(buckets) <= max_bytes
+    room = max_bytes - buckets[chosen].sum()
+    for bucket in np.flatnonzero(~chosen & (buckets > 0) & (buckets <= room)).tolist():
+        if buckets[bucket] <= room:
+            chosen[bucket] = True
+            room -= buckets[bucket]
     return chosen
 
 
-def _kept(blocks: Iterable[Block], first: int, piles: NDArray[np.bool_]) -> Iterator[Block]:
+def _kept(blocks: Iterable[Block], first: int, buckets: NDArray[np.bool_]) -> Iterator[Block]:
     for block in blocks:
         count = len(block.lengths())
-        yield block.keep(piles[_pile_numbers(first, count)])
+        yield block.keep(buckets[_bucket_numbers(first, count)])
         first += count
 
 

@@ -10,8 +10,8 @@ from tokbuild.corpus.block import Block
 from tokbuild.corpus.digests import check_unchanged
 from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.iterables import IterableSource
-from tokbuild.corpus.opened import OpenSource
 from tokbuild.corpus.parts import Part
+from tokbuild.corpus.sources import OpenSource
 from tokbuild.count.counts_cache import counts_key, load_counts, save_counts
 from tokbuild.count.tally import (
     Tally,
@@ -58,9 +58,7 @@ def count_sources(
 ) -> Iterator[Tally]:
     """The result is the same whatever the threads, the cluster and the state of the cache."""
     if cluster and (word_splitter or not all(source.portable for source in sources)):
-        message = (
-            "a cluster cannot count with `corpus=` or `word_splitter=`, which live in this process"
-        )
+        message = "a cluster cannot count with `corpus=` or `word_splitter=`: they are local"
         raise TokbuildError.of(message, "leave out `cluster`, or save the text to files")
     with ExitStack() as stack:
         workers = None
@@ -87,7 +85,7 @@ def weighted_sum(sources: Sequence[OpenSource], tallies: Iterable[Tally]) -> Cou
     by_weight: dict[float, list[WordCounts]] = {}
     sizes: list[int] = []
     for tally in tallies:
-        _gather(by_weight.setdefault(sources[len(sizes)].weight, []), tally.words)
+        _accumulate(by_weight.setdefault(sources[len(sizes)].weight, []), tally.words)
         sizes.append(tally.text_bytes)
         del tally  # once summed, it must not stay through the next source
     weights = [weight for weight, parts in by_weight.items() for _ in parts]
@@ -100,7 +98,7 @@ def weighted_sum(sources: Sequence[OpenSource], tallies: Iterable[Tally]) -> Cou
     return Counted(words, shares)
 
 
-def _gather(parts: list[WordCounts], words: WordCounts) -> None:
+def _accumulate(parts: list[WordCounts], words: WordCounts) -> None:
     """Sum now and then, so that neither memory nor time grows with the number of sources."""
     parts.append(words)
     if 2 * sum(map(size_in_memory, parts[1:])) >= size_in_memory(parts[0]):
@@ -137,11 +135,11 @@ def _count_source(
         while tally is None or tally.parts < len(parts):
             rest = parts[tally.parts if tally else 0 :]
             if workers:
-                leg = workers.count(rest, pipeline, advance)
+                counted = workers.count(rest, pipeline, advance)
             else:
                 seconds = CHECKPOINT_SECONDS if key else float("inf")
-                leg = count_parts(rest, pipeline, threads, advance, seconds)
-            tally = add_tallies(tally, leg) if tally else leg
+                counted = count_parts(rest, pipeline, threads, advance, seconds)
+            tally = add_tallies(tally, counted) if tally else counted
             check_unchanged(source.files)
             if key and len(tally.words.counts):
                 save_counts(key, tally, len(parts), source.label)
@@ -164,11 +162,9 @@ class _SplitByUser:
     def blocks(self) -> Iterator[Block]:
         for part in self.parts:
             for block in part.blocks():
-                yield (
-                    block
-                    if block.presplit
-                    else Block.of_words(list(map(self._words, block.pieces())))
-                )
+                if not block.presplit:
+                    block = Block.of_words(list(map(self._words, block.pieces())))
+                yield block
 
     def _words(self, text: str) -> Sequence[str]:
         help = "it takes one document and returns a list of strings"

@@ -3,7 +3,7 @@
 import numpy as np
 import tokenizers
 
-from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.sources import OpenSource
 from tokbuild.count.tally import Tally
 from tokbuild.count.words import WordCounts
 from tokbuild.schema.tokenizer_file import TokenizerFile

@@ -29,6 +29,7 @@ def hub_errors(
 ) -> Iterator[None]:
     """Explain a failed request for a model or a data set. `missing` says that there is none."""
     from huggingface_hub import errors
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     absent = TokbuildError.of(
         f"`{repo}` {missing}", "check the spelling; if it is private, run `hf auth login`", key
@@ -49,10 +50,12 @@ def hub_errors(
         help = "if it is gated or private, run `hf auth login`; else check the name, or try later"
         message = f"`{repo}` is no local path, and the Hub refused it with status {status}"
         raise Unreachable.of(message, help, key) from error
-    except Exception as error:  # each release of the client has its own transport errors
+    except (httpx.TransportError, ConnectionError, errors.LocalEntryNotFoundError) as error:
         message = f"`{repo}` is no local path, and the Hub cannot be reached"
         help = "check the network and HF_HUB_OFFLINE, or give a local folder"
         raise Unreachable.of(f"{message} ({type(error).__name__})", help, key) from error
+    except OSError as error:
+        raise TokbuildError.of(f"cannot fetch `{repo}`: {error}", key=key) from error
 
 
 def fetch(repo: str, revision: str | None) -> Path:
@@ -73,7 +76,7 @@ def fetch(repo: str, revision: str | None) -> Path:
 
 
 def _cached(repo: str, revision: str | None, needed: list[str] | None = None) -> Path | None:
-    """The cached snapshot, if it is settled for each `needed` file; by default, for all."""
+    """The cached snapshot, if each `needed` file is in it or known to be absent."""
     from huggingface_hub import try_to_load_from_cache
 
     def entry(name: str) -> object:  # a path; a marker for "the commit has none"; or None

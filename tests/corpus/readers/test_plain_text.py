@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokbuild.corpus import formats
+from tokbuild.corpus import decoding
 from tokbuild.corpus.parts import cut_files
-from tokbuild.corpus.readers import plain_text
+from tokbuild.corpus.readers import spans
 from tokbuild.diagnostics import TokbuildError
 
 PACKERS = {
     "gz": gzip.compress,
     "bz2": bz2.compress,
     "XZ": lzma.compress,
-    "zst": importlib.import_module(formats._ZSTD).compress,
+    "zst": importlib.import_module(decoding._ZSTD).compress,
 }
 
 
@@ -40,7 +40,7 @@ def test_any_cutting_gives_the_same_documents(opened, content, mark, kind, part_
     }[kind]
     options = {"format": kind} if kind == "fasta" else {"sample_by": kind}
     source = opened({"a.txt": mark + content}, **options)
-    with patch.object(plain_text, "BLOCK_BYTES", block_size):
+    with patch.object(spans, "BLOCK_BYTES", block_size):
         parts = cut_files(source.files, source.source, part_size)
         blocks = [block for part in parts for block in part.blocks()]
     assert [one for block in blocks for one in block.documents()] == list(filter(None, expected))
@@ -105,6 +105,6 @@ def test_fasta(read):
 
 
 def test_an_endless_document_is_refused(read, monkeypatch):
-    monkeypatch.setattr(plain_text, "MAX_DOCUMENT", 10_000)
+    monkeypatch.setattr(spans, "MAX_DOCUMENT", 10_000)
     with pytest.raises(TokbuildError, match="longer than the limit"):
         read({"a.gz": gzip.compress(b"a" * 5_000_000)})

@@ -56,9 +56,8 @@ def no_such_column(
     listed = ", ".join(f"`{one[:60]}`" for one in names[:_LISTED])
     listed += ", ..." if len(names) > _LISTED else ""
     help = f"set `column` to one of {listed}" if names else "it has no columns at all"
-    return TokbuildError.of(
-        f"`{name}` has {how_many} column `{absent}`", help, ("column",), location
-    )
+    message = f"`{name}` has {how_many} column `{absent}`"
+    return TokbuildError.of(message, help, ("column",), location)
 
 
 def _folded(name: str) -> str:

@@ -6,27 +6,27 @@ Python's parser does this, not Arrow's, which takes a stray quote in silence and
 import csv
 import io
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from tokbuild.corpus.block import BLOCK_BYTES, Block
+from tokbuild.corpus.decoding import open_text
 from tokbuild.corpus.files import File
-from tokbuild.corpus.formats import format_of, open_text
 from tokbuild.corpus.readers.columns import Column, match_columns, no_such_column
-from tokbuild.corpus.readers.plain_text import MAX_DOCUMENT, Span
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.readers.spans import MAX_DOCUMENT, Span
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
-_DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _ROWS_ABOVE_HEADER = 50
 
 
-def read_delimited(span: Span, source: Source) -> Iterator[Block]:
+def _read(delimiters: str, span: Span, source: Source) -> Iterator[Block]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT))
     texts: list[bytes] = []
     size = 0
     with open_text(span.file, source) as stream:
-        for cell in _cells(io.TextIOWrapper(stream, "utf-8"), span.file, source):
+        for cell in _cells(io.TextIOWrapper(stream, "utf-8"), delimiters, span.file, source):
             texts.append(cell.encode())
             if (size := size + len(cell) + 1) >= BLOCK_BYTES:
                 yield Block.of_bytes(texts)
@@ -34,8 +34,12 @@ def read_delimited(span: Span, source: Source) -> Iterator[Block]:
     yield Block.of_bytes(texts)
 
 
-def _cells(lines: Iterator[str], file: File, source: Source) -> Iterator[str]:
-    if not (found := _find_header(lines, file, source)):
+read_csv = partial(_read, ",;\t|")
+read_tsv = partial(_read, "\t,;|")
+
+
+def _cells(lines: Iterator[str], delimiters: str, file: File, source: Source) -> Iterator[str]:
+    if not (found := _find_header(lines, delimiters, file, source)):
         return
     header_line, dialect, header, indices = found
     dialect["quoting"] = csv.QUOTE_MINIMAL if source.quoted else csv.QUOTE_NONE
@@ -69,7 +73,7 @@ def _cells(lines: Iterator[str], file: File, source: Source) -> Iterator[str]:
 
 
 def _find_header(
-    lines: Iterator[str], file: File, source: Source
+    lines: Iterator[str], delimiters: str, file: File, source: Source
 ) -> tuple[int, dict[str, Any], list[str], list[int]] | None:
     """The line that names the columns, below any title: its number, dialect, cells and indices.
 
@@ -78,7 +82,7 @@ def _find_header(
     widest: list[str] = []
     widths, after_gap = {0}, True
     for number, line in enumerate(islice(lines, _ROWS_ABOVE_HEADER), 1):
-        readings = [_split(line, delimiter) for delimiter in _DELIMITERS[format_of(file, source)]]
+        readings = [_split(line, delimiter) for delimiter in delimiters]
         for dialect, cells in readings:
             existing: list[Column] = [(cell,) for cell in cells]
             width = _width(cells)

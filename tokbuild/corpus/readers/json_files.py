@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.json
 
 from tokbuild.corpus.block import BLOCK_BYTES, Block
+from tokbuild.corpus.decoding import format_of, open_text
 from tokbuild.corpus.files import File
-from tokbuild.corpus.formats import format_of, open_text
+from tokbuild.corpus.readers.arrow_batches import table_blocks
 from tokbuild.corpus.readers.columns import Column, choose_columns, columns_in, match_columns
-from tokbuild.corpus.readers.plain_text import LINE_ENDS, MAX_DOCUMENT, Span, read_chunks, too_long
 from tokbuild.corpus.readers.records import read_records
-from tokbuild.corpus.readers.tables import table_blocks
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.readers.spans import LINE_ENDS, MAX_DOCUMENT, Span, read_chunks, too_long
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
 _RECORDS_FOR_COLUMNS = 1000
@@ -27,15 +27,15 @@ _skip_space = re.compile(r"[ \t\r\n]*").match
 _records_ahead = re.compile(r"\[\s*\{").match
 
 
-def read_json(span: Span, source: Source) -> Iterator[Block]:
+def read(span: Span, source: Source) -> Iterator[Block]:
     """A record a line, an array of records, or records laid out over several lines."""
     if span.file.size >= _ARROW_PAYS_FROM and _is_json_lines(span.file, source):
         yield from _read_lines(span, source)
     elif span.start == 0:  # it cannot be cut, so the first span takes it all
-        yield from read_json_values(span, source)
+        yield from read_values(span, source)
 
 
-def read_json_values(span: Span, source: Source) -> Iterator[Block]:
+def read_values(span: Span, source: Source) -> Iterator[Block]:
     """The whole file through Python's parser, which knows the line of each record."""
     file = span.file
     columns, _ = _layout(file, source)
@@ -70,12 +70,11 @@ def _through_python(chunk: Block, file: File, columns: list[Column], source: Sou
         records = enumerate(map(_decoder.decode, lines))
         return list(read_records(records, columns, source.skip_missing, file.location))
     except (ValueError, RecursionError, TokbuildError):
-        for _ in read_json_values(Span(file, file.size), source):  # to find the line
+        for _ in read_values(Span(file, file.size), source):  # to find the line
             pass
         message = f"`{file.name}` does not have one record a line"
-        raise TokbuildError.of(
-            message, "put each on a line of its own", location=file.location()
-        ) from None
+        help = "put each on a line of its own"
+        raise TokbuildError.of(message, help, location=file.location()) from None
 
 
 def _is_json_lines(file: File, source: Source) -> bool:

@@ -8,8 +8,8 @@ import pytest
 from pydantic import ValidationError
 
 from tokbuild.corpus import digests
-from tokbuild.corpus.opening import check_corpus, open_corpus
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import check_corpus, open_corpus
 from tokbuild.diagnostics import TokbuildError
 
 TREE = ["b.txt", "a.txt", "[x].txt", "d/c.txt", "d/e/f.md", ".hidden.txt", "d/.git/g.txt"]
@@ -119,7 +119,7 @@ def test_facts_need_no_heavy_library(opened, tmp_path):
     opened({"a.parquet": "x", "d/state.json": "{}"})
     script = """if True:
         import json, pathlib, sys
-        from tokbuild.corpus.opening import Source, open_corpus
+        from tokbuild.corpus.sources import Source, open_corpus
         sources = [Source(files="a.parquet"), Source(dataset="d"), Source(dataset="a/b")]
         for source in open_corpus(sources, pathlib.Path(), pins={"a/b": "0" * 40}):
             source.facts()

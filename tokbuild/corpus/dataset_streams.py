@@ -12,9 +12,9 @@ import xxhash
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.document import Document
 from tokbuild.corpus.parts import Part
-from tokbuild.corpus.readers.tables import read_tables
+from tokbuild.corpus.readers.arrow_batches import read_tables
 from tokbuild.corpus.sampling import head, sample_blocks
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError, choose_from, library_errors
 
 _BATCH_ROWS = 1000

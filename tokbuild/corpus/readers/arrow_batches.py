@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from tokbuild.corpus.block import BLOCK_BYTES, PADDING, Block, offsets_of
+from tokbuild.corpus.decoding import compression_of, open_bytes
 from tokbuild.corpus.files import File
-from tokbuild.corpus.formats import open_bytes, unpacker_of
 from tokbuild.corpus.readers.columns import Column, choose_columns
-from tokbuild.corpus.readers.plain_text import Span
 from tokbuild.corpus.readers.records import read_records
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import Location
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
@@ -32,7 +31,7 @@ def columns_of(fields: Any, above: Column = ()) -> list[Column]:
 
 
 def table_blocks(table: Any, columns: Sequence[Column], skip_missing: bool) -> list[Block] | None:
-    """A table's or batch's text, or None if anything in it needs a closer look."""
+    """A table's or batch's text, or None if it is irregular and needs `read_records`."""
     blocks = []
     for batch in table.to_batches() if isinstance(table, pa.Table) else [table]:
         for first, *keys in columns:
@@ -61,64 +60,15 @@ def read_tables(tables: Iterable[Any], source: Source, name: str, row: int = 0) 
         row += len(whole)
 
 
-def read_parquet(span: Span, source: Source) -> Iterator[Block]:
-    with _open_parquet(span.file) as parquet:
-        name, layout = span.file.name, parquet.metadata
-        columns = choose_columns(source.column, columns_of(parquet.schema_arrow), name)
-        needed = list({column[0] for column in columns})
-        row = sum(layout.row_group(index).num_rows for index in range(span.start))
-        for index in range(span.start, min(span.end, layout.num_row_groups)):
-            group = layout.row_group(index)
-            # A dictionary can make a page far smaller than its text, hence the cap.
-            rows = min(group.num_rows * BLOCK_BYTES // (group.total_byte_size + 1) + 1, 16_384)
-            batches = parquet.iter_batches(rows, [index], needed, use_threads=False)
-            yield from read_tables(batches, source, name, row)
-            row += group.num_rows
-
-
-def row_groups(file: File, size: int) -> list[Span]:
-    """A Parquet file in runs of row groups, each of about `size` bytes or one group."""
-    with _open_parquet(file) as parquet:
-        groups = max(1, parquet.num_row_groups)
-    step = max(1, size * groups // file.size)
-    runs = [(start, min(start + step, groups)) for start in range(0, groups, step)]
-    return [Span(file, file.size * (end - start) // groups, start, end) for start, end in runs]
-
-
-def read_arrow(span: Span, source: Source) -> Iterator[Block]:
-    with _open_seekable(span.file) as stream:
-        if stream.read_at(6, 0) == b"ARROW1":
-            reader = pa.ipc.open_file(stream)
-            batches = map(reader.get_batch, range(reader.num_record_batches))
-        else:
-            stream.seek(0)
-            batches = pa.ipc.open_stream(stream)
-        yield from read_tables(map(_validated, batches), source, span.file.name)
-
-
-def _validated(batch: Any) -> Any:
-    """Arrow takes a file's offsets on trust, and damaged ones would crash it or the kernel."""
-    batch.validate(full=True)
-    return batch
-
-
 @contextmanager
-def _open_parquet(file: File) -> Iterator[Any]:
-    import pyarrow.parquet
-
-    with _open_seekable(file) as stream:
-        yield pyarrow.parquet.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
-
-
-@contextmanager
-def _open_seekable(file: File) -> Iterator[Any]:
-    with open_bytes(file) as unpacked, pa.OSFile(file.path) as plain:
+def open_seekable(file: File) -> Iterator[Any]:
+    with open_bytes(file, pa.ArrowException) as decompressed, pa.OSFile(file.path) as plain:
         # pandas names a file .parquet.gzip when only its pages are compressed.
-        if not unpacker_of(file) or plain.read_at(4, 0) == b"PAR1":
+        if not compression_of(file) or plain.read_at(4, 0) == b"PAR1":
             yield plain
         else:
             with tempfile.TemporaryFile() as copy:
-                shutil.copyfileobj(unpacked, copy)
+                shutil.copyfileobj(decompressed, copy)
                 copy.seek(0)
                 yield pa.PythonFile(copy, "r")
 

@@ -1,0 +1,79 @@
+"""A source of text as a recipe writes it, under `corpus` or `evaluation`."""
+
+import io
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from tokbuild.corpus.readers.registry import READERS
+from tokbuild.schema.component import Strict, Text, listed
+from tokbuild.system.sizes import parse_size
+
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[*READERS]
+
+_FILES_ONLY = ("sample_by", "encoding", "format", "quoted")
+_DATASET_ONLY = ("config", "split", "revision")
+
+
+Size = Annotated[int, Field(ge=1), BeforeValidator(parse_size, json_schema_input_type=str | int)]
+
+
+class Source(Strict):
+    """Files or a data set, and how much they count."""
+
+    files: Annotated[list[Text], listed(Text)] = Field(
+        default_factory=list, description="A file, folder, glob or list; relative to the recipe."
+    )
+    sample_by: Literal["line", "paragraph", "document"] = Field(
+        "line", description="What a document is in plain text. `document` is the file verbatim."
+    )
+    encoding: Text = Field("utf-8", description="The files' character encoding.")
+    format: Format | None = Field(None, description="By default, each file's extension decides.")
+    quoted: bool = Field(True, description='In CSV and TSV, whether " encloses a field.')
+    dataset: Text | None = Field(
+        None, description="A Hub id, or a folder that `datasets` loads or has saved."
+    )
+    config: Text | None = Field(None, description="The data set's configuration.")
+    split: Text | None = Field(None, description="By default `train`, or the only split.")
+    revision: Text | None = Field(None, description="A branch, tag or commit on the Hub.")
+    column: Annotated[list[Text], listed(Text)] = Field(
+        default_factory=list,
+        description="The field or fields with the text, such as `translation.el`. Default: `text`.",
+    )
+    skip_missing: bool = Field(False, description="Pass over records whose column is null.")
+    max_bytes: Size | None = Field(
+        None, description="Take a repeatable sample of at most this much text, such as 200MB."
+    )
+    weight: float = Field(1.0, ge=0.001, le=10_000, description="Multiplies the source's counts.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except LookupError:
+            raise ValueError("expected an encoding such as `utf-8`, `utf-16` or `cp1252`") from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.files) == bool(self.dataset):
+            raise ValueError("a source has either `files` or `dataset`")
+        kind, foreign = ("dataset", _DATASET_ONLY) if self.files else ("files", _FILES_ONLY)
+        for name in foreign:
+            if getattr(self, name) != Source.model_fields[name].default:
+                raise ValueError(f"`{name}` applies only to a source with `{kind}`")
+        return self
+
+
+SourceEntry = Annotated[
+    Source,
+    BeforeValidator(
+        lambda value: {"files": value} if isinstance(value, str) else value,
+        json_schema_input_type=Text | Source,
+    ),
+]
+Sources = Annotated[list[SourceEntry], listed(SourceEntry)]

@@ -1,0 +1,250 @@
+"""From the sources that a recipe names to sources that can be read. Loads no numpy or Arrow."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tokbuild.corpus.decoding import compression_of, format_of
+from tokbuild.corpus.digests import check_unchanged, digest_files
+from tokbuild.corpus.document import Document, text_of
+from tokbuild.corpus.files import File, find_files, portable_name
+from tokbuild.corpus.readers.registry import PLAIN_TEXT, READERS
+from tokbuild.corpus.source_section import Source
+from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting, outside_recipe, refuse
+from tokbuild.formats.hub import is_hub_id
+from tokbuild.system import disk_cache
+
+if TYPE_CHECKING:
+    from tokbuild.corpus.parts import Part
+
+_FILES_IN_A_LOCK = 100
+_PATTERNS_IN_A_LABEL = 3
+
+
+class OpenSource(ABC):
+    """`label` names it in outputs, and `key` is where the recipe has it."""
+
+    portable = True  # whether another thread or process can read its parts
+
+    def __init__(self, source: Source, label: str, key: Key) -> None:
+        self.source, self.label, self.key, self.weight = source, label, key, source.weight
+        self.files: Sequence[File] = ()
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """What the lock records of its content."""
+
+    @abstractmethod
+    def parts(self) -> list["Part"]:
+        """All of its text, or the sample that `max_bytes` asks for."""
+
+    @abstractmethod
+    def _sample(self, max_bytes: int) -> list[Document]: ...
+
+    def _first_part(self) -> "Part | None":
+        return None
+
+    def _content(self) -> Any:
+        return self.facts()
+
+    def probe(self) -> None:
+        """Read its first block, so that a wrong column or split shows before other work."""
+        with self.reading():
+            if part := self._first_part():
+                next(part.blocks(), None)
+
+    @cached_property
+    def content_key(self) -> str | None:
+        """Equal keys mean equal documents. None if nothing may be cached."""
+        content = disk_cache.size_cap() and self._content()
+        options = self.source.model_dump(exclude={"files", "dataset", "revision", "weight"})
+        return disk_cache.key_of(disk_cache.code_digest(), content, options) if content else None
+
+    def sample(self, max_bytes: int) -> list[Document]:
+        """Repeatable, and spread over the whole source, whatever its own `max_bytes`."""
+        with self.reading():
+            key = self.content_key and disk_cache.key_of(self.content_key, max_bytes)
+            if key and (entry := disk_cache.load("sample", key)):
+                return list(entry[0])
+            documents = self._sample(max_bytes)
+            check_unchanged(self.files)
+        if key:
+            disk_cache.save("sample", key, documents)
+        return documents
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Tie a failure to this source, and find the place of text that is not UTF-8."""
+        try:
+            try:
+                yield
+            except UnicodeError as error:
+                self._refuse_bad_text()
+                raise TokbuildError.of(f"`{self.label}` holds text that is not UTF-8") from error
+        except TokbuildError as error:
+            for index, fault in enumerate(error.diagnostics):
+                if fault.key[: len(self.key)] != self.key:
+                    error.diagnostics[index] = replace(fault, key=self.key + fault.key)
+            raise
+
+    def _refuse_bad_text(self) -> None:
+        return None
+
+
+class LocalSource(OpenSource):
+    """Files on this machine."""
+
+    def __init__(self, source: Source, label: str, key: Key, files: Sequence[File]) -> None:
+        super().__init__(source, label, key)
+        self.files = files
+        self._size = sum(file.size for file in files)
+
+    def facts(self) -> dict[str, Any]:
+        named = list(zip((file.name for file in self.files), self._digests, strict=True))
+        listed = dict(named)
+        if len(listed) < len(named) or len(named) > _FILES_IN_A_LOCK:
+            listed = {f"{self.label} ({len(named)} files)": disk_cache.key_of(named)}
+        return {"files": listed}
+
+    def parts(self) -> list["Part"]:
+        from tokbuild.corpus.sampling import subsample
+
+        if self.source.max_bytes:
+            return subsample(self._cut, self._size, self.source.max_bytes)
+        return self._cut(min(max(self._size >> 8, 4 << 20), 256 << 20))
+
+    def _sample(self, max_bytes: int) -> list[Document]:
+        from tokbuild.corpus.sampling import sample_parts
+
+        return sample_parts(self._cut, self._size, max_bytes)
+
+    def _first_part(self) -> "Part":
+        return self._cut(self._size)[0]
+
+    def _cut(self, size: int) -> list["Part"]:
+        from tokbuild.corpus.parts import cut_files
+
+        return cut_files(self.files, self.source, size)
+
+    def _content(self) -> Any:
+        forms = [(format_of(file, self.source), compression_of(file)) for file in self.files]
+        return [self._digests, forms]
+
+    def _refuse_bad_text(self) -> None:
+        from tokbuild.corpus.parts import refuse_bad_text
+
+        refuse_bad_text(self.files, self.source)
+
+    @cached_property
+    def _digests(self) -> list[str]:
+        return digest_files(self.files, disk_cache.key_of(self.files[0].path, self.label))
+
+
+def open_corpus(
+    sources: Sequence[Source],
+    root: Path,
+    key: str = "corpus",
+    pins: Mapping[str, str] = {},
+    ignore: Collection[Path] = (),
+) -> list[OpenSource]:
+    """Find the files. Nothing is read yet, and no network is used.
+
+    `pins` has the commit of each Hub data set in the lock. Folders and globs pass over `ignore`.
+    """
+    opened: list[OpenSource] = []
+    faults: list[Diagnostic] = []
+    for index, source in enumerate(sources):
+        with collecting(faults, (key, index)):
+            if source.dataset:
+                opened.append(_open_dataset(source, root, (key, index), pins, ignore))
+            else:
+                opened.append(_open_files(source, root, (key, index), ignore))
+    refuse(faults)
+    return opened
+
+
+def check_corpus(
+    sources: Sequence[Source], root: Path, key: str = "corpus", ignore: Collection[Path] = ()
+) -> list[Diagnostic]:
+    """The faults that show without reading any text."""
+    faults: list[Diagnostic] = []
+    with collecting(faults):
+        open_corpus(sources, root, key, ignore=ignore)
+    return faults
+
+
+def open_iterable(texts: Iterable[Any]) -> OpenSource:
+    """A string, strings, records or a `datasets` data set, given in Python."""
+    from tokbuild.corpus.iterables import IterableSource
+
+    return IterableSource(texts)
+
+
+def sample_file(path: str | Path, max_bytes: int) -> list[str]:
+    """Documents from all over a file, folder or glob in any format. Words are joined up again."""
+    with outside_recipe("corpus"):
+        (source,) = open_corpus([Source(files=[str(path)])], Path())
+        documents = source.sample(max_bytes)
+    if not documents:
+        raise TokbuildError.of(f"`{path}` holds no text", "name a file that does")
+    return list(map(text_of, documents))
+
+
+def _open_files(source: Source, root: Path, key: Key, ignore: Collection[Path]) -> OpenSource:
+    faults: list[Diagnostic] = []
+    found: dict[str, File] = {}  # patterns that overlap name a file once
+    for index, pattern in enumerate(source.files):
+        with collecting(faults, ("files", index)):
+            found |= {file.path: file for file in find_files(pattern, root, ignore)}
+    refuse(faults)
+    names = [portable_name(pattern, root) for pattern in source.files[:_PATTERNS_IN_A_LABEL]]
+    label = ", ".join(names) + ", ..." * (len(source.files) > len(names))
+    files = list(found.values())
+    if not any(file.size for file in files):
+        raise TokbuildError.of(f"`{label}` is empty", "name files that hold text", ("files",))
+    _check_options(source, files)
+    return LocalSource(source, label, key, files)
+
+
+def _check_options(source: Source, files: Sequence[File]) -> None:
+    """An option that would be ignored means that a file is not what its user takes it for."""
+    examples = {format_of(file, source): file.name for file in reversed(files)}
+    form = next((form for form in examples if form != PLAIN_TEXT), None)
+    if form and source.sample_by != "line":
+        message = f"`sample_by` is for plain text, and `{examples[form]}` is read as {form}"
+        help = "remove `sample_by`, or set `format: text` to read every file as it stands"
+        raise TokbuildError.of(message, help, ("sample_by",))
+    without_records = [name for form, name in examples.items() if not READERS[form].has_records]
+    if source.column and without_records:
+        message = f"`column` is for records, and `{without_records[0]}` has none"
+        help = "set `format` if it has, or leave the file out, or give it a source of its own"
+        raise TokbuildError.of(message, help, ("column",))
+
+
+def _open_dataset(
+    source: Source, root: Path, key: Key, pins: Mapping[str, str], ignore: Collection[Path]
+) -> OpenSource:
+    from tokbuild.corpus.dataset import HubDataset, LocalDataset
+
+    name = str(source.dataset)
+    path = root / os.path.expanduser(name)
+    if os.path.isdir(path):
+        if source.revision:
+            message = f"`{name}` is a folder, which has no revisions"
+            raise TokbuildError.of(message, "remove `revision`", ("revision",))
+        faults: list[Diagnostic] = []
+        with collecting(faults, ("dataset",)):
+            files = find_files(name, root, ignore)
+            return LocalDataset(source, portable_name(name, root), key, files, path.resolve())
+        raise TokbuildError(*faults)
+    if os.path.exists(path):
+        raise TokbuildError.of(f"`{name}` is a file", "give it as `files`", ("dataset",))
+    if not is_hub_id(name):
+        message = f"`{name}` is neither a folder nor a Hub id"
+        raise TokbuildError.of(message, "a path is relative to the recipe's folder", ("dataset",))
+    return HubDataset(source, name, key, pins)
