@@ -10,7 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tokbuild
+from tests.projects import BYTE_LEVEL
 from tokbuild.jit import bound, tight_kernel
+from tokbuild.jit.calling import KernelError
 
 HELPER = """
 from tokbuild.jit import helper
@@ -79,12 +82,33 @@ def test_numpy_numbers_are_taken_like_python_s():
 
 def test_the_tests_do_check_bounds():
     grid = Grid(np.zeros((3, 4), np.int64), 1.0)
-    with pytest.raises(IndexError):
+    with pytest.raises(KernelError, match="`look_up` failed"):
         look_up(grid, 3, False, 0)
-    with pytest.raises(IndexError):
+    with pytest.raises(KernelError, match="`look_up` failed"):
         bound(look_up, grid, 0, False)(4)
 
 
 def test_an_array_with_gaps_is_refused_and_not_misread():
     with pytest.raises(TypeError, match="contiguous"):
         look_up(Grid(np.zeros((3, 4), np.int64)[:, ::2], 1.0), 0, False, 0)
+
+
+def test_kernels_that_run_as_python_learn_the_same_tokenizers(project):
+    base = project.build(BYTE_LEVEL + "trainer: {vocab_size: 270}").path
+    metaspace = "normalizer: NFKC\npre_tokenizer: Metaspace\nspecial_tokens: {unk: <unk>}\n"
+    recipes = []
+    for body in (
+        BYTE_LEVEL,
+        metaspace + "model: Unigram",
+        f"base: {base}\nextend: {{new_tokens: 9}}",
+    ):
+        recipes.append(project.write(body).rename(project.folder / f"{len(recipes)}.yaml"))
+    program = """
+import sys, tokbuild
+print([tokbuild.train(recipe).to_str() for recipe in sys.argv[1:]])
+assert not sys.modules["tokbuild.jit.machine_code"]._entries
+"""
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "TOKBUILD_CACHE_SIZE": "0"}
+    command = [sys.executable, "-X", "utf8", "-c", program, *recipes]
+    interpreted = subprocess.check_output(command, env=environment, encoding="utf-8")
+    assert interpreted == f"{[tokbuild.train(recipe).to_str() for recipe in recipes]}\n"

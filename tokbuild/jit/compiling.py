@@ -44,14 +44,14 @@ def compile_kernel(
 
 @functools.cache
 def _jit(function: Callable[..., Any]) -> Any:
-    """numba's twin of a function, which calls the twins of its parts."""
+    """A compiled copy of a function, which calls compiled copies of its helpers."""
     if ROLES.get(function) == "intrinsic":
         return numba.extending.intrinsic(function)
     parts = {name: _jit(value) for name, value in globals_of(function).items() if is_part(value)}
     names = function.__globals__ | parts
-    twin = FunctionType(function.__code__, names, argdefs=function.__defaults__)
+    copy = FunctionType(function.__code__, names, argdefs=function.__defaults__)
     bare = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-    return numba.njit(twin, error_model="numpy", forceinline=function in ROLES, **bare)
+    return numba.njit(copy, error_model="numpy", forceinline=function in ROLES, **bare)
 
 
 def _numba_type(kind: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What a kernel is made of. These are only marks on plain functions, until it must be compiled."""
+"""Decorators for the functions that kernels call. They only mark them, and import no numba."""
 
 import functools
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import xxhash
 
+from tokbuild.jit.interpreting import IS_INTERPRETED
 from tokbuild.system.atomic_files import file_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,10 +24,14 @@ def helper(function: Function) -> Function:
     return function
 
 
-def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
-    """An operation written in LLVM's own terms, as `numba.extending.intrinsic` takes it."""
-    ROLES[typer] = "intrinsic"
-    return typer
+def intrinsic(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """An operation in LLVM IR, as `numba.extending.intrinsic` takes it, and in `plain` Python."""
+
+    def mark(typer: Callable[..., Any]) -> Callable[..., Any]:
+        ROLES[typer] = "intrinsic"
+        return plain if IS_INTERPRETED else typer
+
+    return mark
 
 
 def globals_of(function: Callable[..., Any]) -> dict[str, Any]:

@@ -1,16 +1,23 @@
-"""What kernels need and Python cannot say, in LLVM's own terms, which fit any processor.
+"""Operations that Python has no syntax for, written in portable LLVM IR.
 
 Each runs only while a kernel is compiled, and so imports numba only then.
 """
 
 from typing import Any
 
+import numpy as np
+
 from tokbuild.jit.decorators import intrinsic
 
 WINDOW = 64  # bytes that are compared at once, one for each bit of a mask
 
 
-@intrinsic
+def _between_in_python(data: Any, index: int, low: int, high: int) -> Any:
+    window = data.values[index:][:WINDOW]
+    return np.packbits((low <= window) & (window <= high), bitorder="little").view("<u8")[0]
+
+
+@intrinsic(lambda array, index: None)
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)` starts loading that item into the cache. Any index is harmless."""
     from llvmlite import ir
@@ -28,7 +35,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@intrinsic
+@intrinsic(lambda data, index: data.values[index:][:8].view("<u8")[0])
 def load(_: Any, data: Any, index: Any) -> Any:
     """`load(data, index)`: eight bytes as a number, the first of them lowest."""
     from llvmlite import ir
@@ -41,7 +48,7 @@ def load(_: Any, data: Any, index: Any) -> Any:
     return types.uint64(data, types.intp), generate
 
 
-@intrinsic
+@intrinsic(lambda data, index, value: data.values[index:][:8].view("<u8").put(0, value))
 def store(_: Any, data: Any, index: Any, value: Any) -> Any:
     """`store(data, index, value)`: the reverse of `load`."""
     from llvmlite import ir
@@ -54,7 +61,7 @@ def store(_: Any, data: Any, index: Any, value: Any) -> Any:
     return types.void(data, types.intp, types.uint64), generate
 
 
-@intrinsic
+@intrinsic(_between_in_python)
 def between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
     """`between(data, index, low, high)`: bit i is set if low <= data[index + i] <= high."""
     from llvmlite import ir
@@ -74,7 +81,7 @@ def between(_: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
     return types.uint64(data, types.intp, types.uint8, types.uint8), generate
 
 
-@intrinsic
+@intrinsic(lambda mask: (int(mask) & -int(mask)).bit_length() - 1)
 def lowest_bit(_: Any, mask: Any) -> Any:
     """`lowest_bit(0b1100)` is 2."""
     from numba.core import cgutils, types
@@ -85,7 +92,7 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@intrinsic
+@intrinsic(lambda condition, first, second: int(first if condition else second))
 def pick(_: Any, condition: Any, first: Any, second: Any) -> Any:
     """`pick(condition, first, second)` is `first if condition else second`, without a branch."""
     from numba.core import types
