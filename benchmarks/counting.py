@@ -9,8 +9,7 @@ from typing import Any
 from timing import print_row, print_table
 
 from tokbuild.corpus.block import Block
-from tokbuild.count.counter import WordCounter
-from tokbuild.count.word_sum import WordSum
+from tokbuild.count.counter import WordCounter, WordSum
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.tokenizer_file import TokenizerFile
 

@@ -12,7 +12,7 @@ from tests.words import count_corpus
 from tokbuild.corpus.parts import FileSpans
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import LocalSource, open_corpus, open_iterable
-from tokbuild.count import corpus_counts, tally
+from tokbuild.count import corpus_counts, counter
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system import disk_cache, memory
@@ -185,7 +185,7 @@ def test_only_what_shapes_words_makes_text_be_read_again(count, reads, tmp_path)
 
 @pytest.mark.parametrize("round_bytes", [1, 12_000])
 def test_an_interrupted_count_resumes(count, reads, monkeypatch, round_bytes):
-    monkeypatch.setattr(tally, "ROUND_BYTES", round_bytes)
+    monkeypatch.setattr(counter, "ROUND_BYTES", round_bytes)
     monkeypatch.setattr(corpus_counts, "CHECKPOINT_SECONDS", 0)
     count_parts = corpus_counts.count_parts
 

@@ -15,11 +15,10 @@ from tokenizers import Regex, Tokenizer
 
 from tokbuild.corpus.block import Block
 from tokbuild.count import counter
-from tokbuild.count.counter import WordCounter
+from tokbuild.count.counter import WordCounter, WordSum
 from tokbuild.count.pipeline import chunks, compile, scan
 from tokbuild.count.pipeline.library import Library
 from tokbuild.count.pipeline.stages import Cut
-from tokbuild.count.word_sum import WordSum
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.lexicon.to_split import Lexicon, compile_lexicon
 from tokbuild.regex import dfa

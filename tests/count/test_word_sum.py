@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tokbuild.count.counter import WordSum
 from tokbuild.count.pipeline.pieces import Pieces
-from tokbuild.count.word_sum import WordSum
 from tokbuild.system.threads import side_by_side
 
 WORDS = st.binary(min_size=1, max_size=60) | st.sampled_from([b"a", b"to", b"x" * 23, b"x" * 200])

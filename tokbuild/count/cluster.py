@@ -15,7 +15,7 @@ from typing import Any
 from tokbuild import progress
 from tokbuild.corpus.files import File
 from tokbuild.corpus.parts import Part
-from tokbuild.count.tally import Tally, add_tallies, count_parts
+from tokbuild.count.counter import Tally, add_tallies, count_parts
 from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra

@@ -12,16 +12,9 @@ from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.iterables import IterableSource
 from tokbuild.corpus.parts import Part
 from tokbuild.corpus.sources import OpenSource
+from tokbuild.count.counter import Tally, add_tallies, count_parts, size_for_progress
 from tokbuild.count.counts_cache import counts_key, load_counts, save_counts
-from tokbuild.count.tally import (
-    Tally,
-    add_tallies,
-    add_words,
-    count_parts,
-    size_for_progress,
-    size_in_memory,
-)
-from tokbuild.count.words import WordCounts
+from tokbuild.count.words import WordCounts, add_words, size_in_memory
 from tokbuild.diagnostics import TokbuildError, quoted
 from tokbuild.schema.component import Trait
 from tokbuild.schema.tokenizer_file import TokenizerFile

@@ -4,7 +4,7 @@ import numpy as np
 import tokenizers
 
 from tokbuild.corpus.sources import OpenSource
-from tokbuild.count.tally import Tally
+from tokbuild.count.counter import Tally
 from tokbuild.count.words import WordCounts
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system import disk_cache

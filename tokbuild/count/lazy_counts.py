@@ -10,7 +10,7 @@ from tokbuild.system.threads import thread_count
 
 if TYPE_CHECKING:
     from tokbuild.count.corpus_counts import Share
-    from tokbuild.count.tally import Tally
+    from tokbuild.count.counter import Tally
     from tokbuild.count.words import WordCounts
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.spelling import spell_bytes
+from tokbuild.system.memory import MemoryGuard
 
 MAX_WEIGHTED_BYTES = 2**62  # no sum over the words' symbols or pairs can then overflow
 _FINEST_WEIGHT = 10**6
@@ -74,3 +75,15 @@ def _as_fraction(weight: float) -> Fraction:
     """The simplest fraction that is close: 0.1 is 1/10, and 0.3333333333 is 1/3."""
     finest = _FINEST_WEIGHT if weight * _FINEST_WEIGHT >= 1 or not weight else 1 / Fraction(weight)
     return Fraction(weight).limit_denominator(math.ceil(finest))
+
+
+def add_words(parts: Sequence[WordCounts], weights: Sequence[float] = ()) -> WordCounts:
+    if len(parts) == 1 and set(weights) <= {1}:
+        return parts[0]
+    with MemoryGuard() as guard:
+        guard.note(sum(map(size_in_memory, parts)))
+        return total(parts, weights or [1] * len(parts))
+
+
+def size_in_memory(words: WordCounts) -> int:
+    return words.data.nbytes + words.offsets.nbytes + words.counts.nbytes

@@ -1,4 +1,4 @@
-"""A pattern as a graph of steps, and what can be proved about it from two characters alone."""
+"""A pattern as an NFA, and what can be proved about it from two adjacent characters alone."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -19,39 +19,39 @@ from tokbuild.regex.parser import (
 )
 
 ACCEPT = 0
-MAX_STEPS = 2_000_000
+MAX_STATES = 2_000_000
 _MAX_SPELLED_OUT = 300
 EDGE = ""  # stands for the character before the start of a text, or after its end
 
 
-class Step(NamedTuple):
-    """Take a character (`test` is it, or a set), pass a Look, or with no test just go on."""
+class NFAState(NamedTuple):
+    """Consume a character (`test` is it, or a set), pass a lookaround, or move on for free."""
 
     test: str | CharSet | Look | None
-    after: tuple[int, ...]  # where to go on, best first
+    after: tuple[int, ...]  # the next states, highest priority first
 
 
-class Program:
+class NFA:
     """Thompson's construction: `ab?` is a -> fork(b -> ACCEPT, ACCEPT)."""
 
     def __init__(self, tree: Node) -> None:
-        self.steps = [Step(None, ())]
-        self.looped: set[int] = set()  # steps of a repeat whose body is more than one character
+        self.states = [NFAState(None, ())]
+        self.looped: set[int] = set()  # states of a repeat whose body is more than one character
         try:
             if can_be_empty(tree):
                 raise Unsupported("a pattern that can match nothing")
-            self.start = self._add(None, self._build(tree, ACCEPT))  # no step leads back to it
+            self.start = self._add(None, self._build(tree, ACCEPT))  # no state leads back to it
         except RecursionError:
             raise Unsupported("groups nested this deep") from None
         self.successors: dict[str | CharSet, list[int]] = {}
         self.looks: set[Look] = set()
-        for test, after in self.steps:
+        for test, after in self.states:
             if isinstance(test, Look):
                 self.looks.add(test)
             elif test is not None:
                 self.successors.setdefault(test, []).append(after[0])
         self.looks_behind = any(look.behind for look in self.looks)
-        self._firsts = [s for s in self._reach([self.start], _never) if self.steps[s].test]
+        self._firsts = [s for s in self._closure([self.start], _never) if self.states[s].test]
         self.literals = {test for test in self.successors if isinstance(test, str)}
         taken = [test for test in self.successors if not isinstance(test, str)]
         self.sets = list(dict.fromkeys([*taken, *(look.chars for look in self.looks)]))
@@ -61,65 +61,65 @@ class Program:
 
         No match may go on from `left` to `right`, and no test may tell either from an edge.
         """
-        steps = {step for test in self._tests(left) for step in self.successors.get(test, ())}
+        states = {state for test in self._tests(left) for state in self.successors.get(test, ())}
         passes, passes_if_cut = _between(left, right), _between(left, EDGE)
-        if self.may_hold(right) and self._take(self._reach(steps, passes), right):
+        if self.may_contain(right) and self._consume(self._closure(states, passes), right):
             return False
         if any(passes(look) != passes_if_cut(look) for look in self.looks) and any(
-            (ACCEPT in self._reach([step], passes))
-            != (ACCEPT in self._reach([step], passes_if_cut))
-            for step in steps
+            (ACCEPT in self._closure([state], passes))
+            != (ACCEPT in self._closure([state], passes_if_cut))
+            for state in states
         ):
             return False
         if not self.looks_behind:
             return True
-        whole, cut = (self._reach([self.start], _between(char, right)) for char in (left, EDGE))
-        return self._take(whole, right) == self._take(cut, right)
+        whole, cut = (self._closure([self.start], _between(char, right)) for char in (left, EDGE))
+        return self._consume(whole, right) == self._consume(cut, right)
 
     def always_matches(self, char: str) -> bool:
         """Whether a match starts at this character, whatever is around it."""
-        return ACCEPT in self._reach(self._take(self._firsts, char), _never)
+        return ACCEPT in self._closure(self._consume(self._firsts, char), _never)
 
     def first_byte(self) -> int | None:
         """The byte with which every match starts, if there is one."""
         firsts = {
             test.encode(errors="surrogatepass")[0] if isinstance(test, str) else None
-            for test, _ in map(self.steps.__getitem__, self._firsts)
+            for test, _ in map(self.states.__getitem__, self._firsts)
         }
         return firsts.pop() if len(firsts) == 1 and not self.looks_behind else None
 
-    def may_hold(self, char: str) -> bool:
+    def may_contain(self, char: str) -> bool:
         """Whether this character can be part of a match."""
         return any(test in self.successors for test in self._tests(char))
 
     def _tests(self, char: str) -> set[str | CharSet]:
         return {char, *(chars for chars in self.sets if contains(chars, char))}
 
-    def _reach(self, steps: Iterable[int], passes: Callable[[Look], bool]) -> list[int]:
-        """The steps that are reached without taking a character, best first."""
+    def _closure(self, states: Iterable[int], passes: Callable[[Look], bool]) -> list[int]:
+        """The epsilon closure, in order of priority."""
         seen: dict[int, None] = {}
-        waiting = list(steps)[::-1]
-        while waiting:
-            if (step := waiting.pop()) not in seen:
-                seen[step] = None
-                test, after = self.steps[step]
+        stack = list(states)[::-1]
+        while stack:
+            if (state := stack.pop()) not in seen:
+                seen[state] = None
+                test, after = self.states[state]
                 if test is None or (isinstance(test, Look) and passes(test)):
-                    waiting += after[::-1]
+                    stack += after[::-1]
         return list(seen)
 
-    def _take(self, steps: list[int], char: str) -> list[int]:
-        """Where these steps lead on taking `char`."""
+    def _consume(self, states: list[int], char: str) -> list[int]:
+        """Where these states lead on consuming `char`."""
         tests = self._tests(char)
-        return [after[0] for test, after in map(self.steps.__getitem__, steps) if test in tests]
+        return [after[0] for test, after in map(self.states.__getitem__, states) if test in tests]
 
     def _add(self, test: str | CharSet | Look | None, *after: int) -> int:
-        if len(self.steps) > MAX_STEPS:
+        if len(self.states) > MAX_STATES:
             raise Unsupported("a pattern this large")
-        self.steps.append(Step(test, after))
-        return len(self.steps) - 1
+        self.states.append(NFAState(test, after))
+        return len(self.states) - 1
 
     def _build(self, node: Node, then: int) -> int:
-        """Add the steps of `node`, leading on to `then`, and return the first."""
+        """Add the states of `node`, leading on to `then`, and return the first."""
         if isinstance(node, Literal):
             for char in reversed(node.text):
                 then = self._add(char, then)
@@ -144,7 +144,7 @@ class Program:
         """Whether what follows passes the test anyway, as in `(?=[ab])(?:ax|by)`."""
         if look.behind or look.negated or not (ranges := listed(look.chars)):
             return False
-        firsts = map(self.steps.__getitem__, self._reach([then], _never))
+        firsts = map(self.states.__getitem__, self._closure([then], _never))
         return all(
             any(ord(test) in codes for codes in ranges) if isinstance(test, str) else False
             for test, after in firsts
@@ -154,12 +154,12 @@ class Program:
     def _build_repeat(self, node: Repeat, done: int) -> int:
         is_loop_of_set = node.high != 1 and isinstance(node.body, CharSet)
         build: Callable[..., int] = self._add if is_loop_of_set else self._build
-        first_new, order = len(self.steps), 1 if node.greedy else -1
+        first_new, order = len(self.states), 1 if node.greedy else -1
         then, required = done, node.low
         if node.high is None:
             fork = self._add(None)
             body = build(node.body, fork)
-            self.steps[fork] = Step(None, (body, done)[::order])
+            self.states[fork] = NFAState(None, (body, done)[::order])
             then, required = (body, required - 1) if required else (fork, 0)
         else:
             for _ in range(node.high - node.low):
@@ -167,7 +167,7 @@ class Program:
         for _ in range(required):
             then = build(node.body, then)
         if node.high != 1 and not as_set(node.body):
-            self.looped.update(range(first_new, len(self.steps)))
+            self.looped.update(range(first_new, len(self.states)))
         return then
 
 

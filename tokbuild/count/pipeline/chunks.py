@@ -19,7 +19,7 @@ CHUNKS_AT_ONCE = 1 << 18  # those of a whole block, as a rule
 # patterns that allow it, if punctuation up to `/` follows an ASCII word. Its verdict is one of:
 _UNASKED, _UNSAFE, _SAFE, _LINE_END = range(4)
 _SPACE, _SLASH, _LINE_FEED, _RETURN = b" /\n\r"
-_PATIENCE = 1 << 14  # a chunk may grow this long while questions wait
+_LONGEST_WHILE_ASKING = 1 << 14  # a chunk may grow this long while questions wait
 _LAST_CODE = 0xFFFF  # stands for all higher code points too, after which nothing is cut
 
 
@@ -80,7 +80,7 @@ def _cut(
     document, base, start, opens = cursor[0], cursor[1], cursor[2], cursor[3]
     half, inner, opening, questions, one = len(starts) // 2, 0, 0, 0, unsigned(1)
     while document < len(bounds) - 1 and max(inner, opening) + WINDOW < half:
-        if questions + WINDOW > len(asked) or (questions and base - start > _PATIENCE):
+        if questions + WINDOW > len(asked) or (questions and base - start > _LONGEST_WHILE_ASKING):
             break
         first, end = bounds[document], bounds[document + 1]
         last = data[unsigned(base - 1)] if base > first else 0

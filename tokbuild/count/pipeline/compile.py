@@ -21,7 +21,7 @@ _BYTES_AT_ONCE = 1 << 20
 
 
 class CompiledPipeline:
-    """It learns about characters as it meets them, so threads share one."""
+    """It caches facts about characters as it meets them, so threads share one."""
 
     _lock = threading.Lock()
     _latest: "CompiledPipeline | None" = None
@@ -51,10 +51,12 @@ class CompiledPipeline:
             if isinstance(stage, Prefix) and stage.mark == ORIGIN
         ]
         self._uses_marks = self._opening_matters or bool(prefixes)
-        # The stage just before such a prefix only respells spaces, which leaves no doubt.
+        # Scheme `first` prefixes only the piece at offset 0, and if a normalizer removes or expands
+        # the first character ("ﬁ" to "fi"), only the library knows which piece that is. Metaspace's
+        # own replacement of spaces, the stage just before, maps one character to one.
         self._before_prefix = self.stages[: prefixes[-1] - 1] if prefixes else []
         may_doubt = any(isinstance(stage, Rewrite) for stage in self._before_prefix)
-        self._referee = Library(pipeline) if may_doubt else None
+        self._fallback = Library(pipeline) if may_doubt else None
 
     def is_safe(self, left: str, right: str) -> bool:
         """Whether some stage always cuts between these two, and none before it looks across."""
@@ -73,9 +75,9 @@ class CompiledPipeline:
             if self._uses_marks and (open_documents or self._opening_matters):
                 mark = (OPENS | ORIGIN) * open_documents
                 batch = batch._replace(marks=np.full(len(batch.starts), mark, np.uint8))
-            if self._referee and open_documents:
+            if self._fallback and open_documents:
                 is_doubtful = self._doubtful(batch)
-                yield from run([self._referee], batch.only(np.flatnonzero(is_doubtful)))
+                yield from run([self._fallback], batch.only(np.flatnonzero(is_doubtful)))
                 batch = batch.only(np.flatnonzero(~is_doubtful))
             yield from run(self.stages, batch)
 

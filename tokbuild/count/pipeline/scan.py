@@ -1,6 +1,7 @@
-"""Running a pattern's automaton over pieces: the one kernel behind every kind of splitting."""
+"""Running a pattern's DFA over pieces: the one kernel behind every kind of splitting."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,12 @@ from tokbuild.regex.dfa import (
     AT_EDGE,
     BEGINS,
     BEHIND,
+    DEAD,
     ENDS,
     RARE,
     RARE_FROM,
     RARE_TO,
     START,
-    STUCK,
     UNKNOWN,
     Cells,
     LazyDFA,
@@ -32,68 +33,88 @@ Sides = tuple[list[int], list[int]]  # on the left and on the right: a GAP, a MA
 SPANS_AT_ONCE = 1 << 16
 MAX_REREAD = 1 << 29  # bytes of one piece that searches may read beyond what they match
 
-_DONE, _FULL, _GAVE_UP = -1, -2, -3  # any other result is a code point whose move is unknown
+_DONE, _FULL, _GAVE_UP = -1, -2, -3  # any other result is a code point with no transition yet
 _VARIOUS = -1  # for a first byte that matches do not share
 _BACKTRACKS = "rewrite it so that no repeat can match the same text in several ways or over again"
+# Where a scan stopped: the matches listed, the piece and the bytes read again within it, the place
+# in the text, the best match so far, and the DFA state as the offset of its row.
+_STATE = np.dtype(
+    [
+        (name, "i8")
+        for name in ("count", "piece", "reread", "index", "match_start", "match_end", "row")
+    ]
+)
+
+
+class _Search(NamedTuple):
+    classes: Cells
+    transitions: Cells  # flattened, `width` to a row
+    rare: Cells
+    width: int
+    looks_behind: bool
+    first_byte: int
 
 
 class Matcher:
     def __init__(self, pattern: str | Node, key: Key = ()) -> None:
         self._regex, self._key = pattern if isinstance(pattern, str) else None, key
-        self._automaton = LazyDFA(parse(pattern) if isinstance(pattern, str) else pattern)
-        first_byte = self._automaton.program.first_byte()
+        self._dfa = LazyDFA(parse(pattern) if isinstance(pattern, str) else pattern)
+        first_byte = self._dfa.nfa.first_byte()
         self._first_byte = _VARIOUS if first_byte is None else first_byte
         self._sides: dict[tuple[object, object], Sides | None] = {}
 
     def matches(self, pieces: Pieces) -> Iterator[Spans]:
         """The matches in each piece, a batch at a time."""
-        automaton, tables = self._automaton, self._automaton.tables
+        dfa, tables = self._dfa, self._dfa.tables
         capacity = min(SPANS_AT_ONCE, int(pieces.ends[-1] - pieces.starts[0])) + 1
-        found, first = np.empty((3, capacity), np.int64), pieces.starts[0]
-        cursor = np.array([0, 0, 0, first, first, first, START * tables.moves.shape[1]])
+        found, states = np.empty((3, capacity), np.int64), np.zeros(1, _STATE)
+        state = states[0]
+        state["index"] = state["match_start"] = state["match_end"] = pieces.starts[0]
+        state["row"] = START * tables.transitions.shape[1]
         while True:
-            search = (tables.kinds, tables.moves.ravel(), tables.rare, tables.moves.shape[1])
-            looks_behind, first_byte = automaton.looks_behind, self._first_byte
-            result = _scan(cursor, *search, looks_behind, first_byte, *pieces[:3], *found)
+            classes, transitions, rare, _ = tables
+            width, hints = transitions.shape[1], (dfa.looks_behind, self._first_byte)
+            search = _Search(classes, transitions.ravel(), rare, width, *hints)
+            result = _scan(states, search, pieces.data, pieces.starts, pieces.ends, Spans(*found))
             if result >= 0:
-                tables, cursor[-1] = automaton.learn(tables, int(cursor[-1]), result)
+                tables, state["row"] = dfa.expand(tables, int(state["row"]), result)
                 continue
             if result == _GAVE_UP:
                 message = "the pattern reads a long stretch of the corpus over and over"
                 raise TokbuildError.of(message, _BACKTRACKS, self._key)
-            if cursor[0]:
-                yield Spans(*found[:, : cursor[0]])
+            if state["count"]:
+                yield Spans(*found[:, : state["count"]])
             if result == _DONE:
                 return self._check_backtracking(pieces)
-            found, cursor[0] = np.empty_like(found), 0
+            found, state["count"] = np.empty_like(found), 0
 
     def sides(self, left: str, right: str) -> Sides | None:
         """What each character may be part of, if a cut between them changes no match."""
-        key = self._automaton.likeness(left), self._automaton.likeness(right)
+        key = self._dfa.class_key(left), self._dfa.class_key(right)
         if key not in self._sides:
-            is_safe = self._automaton.program.separates(left, right)
+            is_safe = self._dfa.nfa.separates(left, right)
             self._sides[key] = (self._segments(left), self._segments(right)) if is_safe else None
         return self._sides[key]
 
     def _segments(self, char: str) -> list[int]:
-        program = self._automaton.program
-        if program.always_matches(char):
+        nfa = self._dfa.nfa
+        if nfa.always_matches(char):
             return [MATCH]
-        return [GAP, MATCH] if program.may_hold(char) else [GAP]
+        return [GAP, MATCH] if nfa.may_contain(char) else [GAP]
 
     def _check_backtracking(self, pieces: Pieces) -> None:
-        """The automaton never backtracks, but the library will, when it encodes such text."""
-        if self._regex and self._automaton.is_ambiguous:
+        """The DFA never backtracks, but the library will, when it encodes such text."""
+        if self._regex and self._dfa.is_ambiguous:
             with library_errors("the pattern fails on the corpus", _BACKTRACKS, self._key):
                 for text in pieces.texts():
                     remover(self._regex).normalize_str(text)
 
 
 @helper
-def _rare_move(moves: Cells, rare: Cells, row: int, code: int, otherwise: int) -> int:
-    """Look for a code point in a row's list, by halves."""
-    first = signed(moves[row + RARE_FROM])
-    size = signed(moves[row + RARE_TO]) - first
+def _rare_transition(transitions: Cells, rare: Cells, row: int, code: int, otherwise: int) -> int:
+    """Binary search for a code point in a row's list of rare characters."""
+    first = signed(transitions[row + RARE_FROM])
+    size = signed(transitions[row + RARE_TO]) - first
     while size > 1:
         half = size >> 1
         first, size = first + half * (rare[first + half, 0] <= code), size - half
@@ -112,29 +133,18 @@ def _next(data: Bytes, index: int, end: int, byte: int) -> int:
 
 @tight_kernel
 def _scan(
-    cursor: Numbers,
-    kinds: Cells,
-    moves: Cells,
-    rare: Cells,
-    width: int,
-    looks_behind: bool,
-    first_byte: int,
-    data: Bytes,
-    starts: Numbers,
-    ends: Numbers,
-    match_starts: Numbers,
-    match_ends: Numbers,
-    owners: Numbers,
+    states: np.ndarray, search: _Search, data: Bytes, starts: Numbers, ends: Numbers, found: Spans
 ) -> int:
-    """List the matches in each piece. It stops when it needs Python, and goes on from `cursor`.
+    """List the matches in each piece. It stops when it needs Python, and resumes from `states[0]`.
 
-    With `a(bc)?` on "aabd", the move on the second "a" ENDS one match and BEGINS the next search.
-    The move on "b" ENDS a match for now, and that on "d" is STUCK: so the match is the second "a",
-    and the search goes on from "b". As every match has the `first_byte` "a", it leaps to the next
-    one of those whenever no search is under way.
+    With `a(bc)?` on "aabd", the second "a" ENDS one match and BEGINS the next search. The "b" ENDS
+    a match for now, and the "d" is DEAD: so the match is the second "a", and the search resumes
+    at "b". As every match has the `first_byte` "a", it skips to the next "a" between searches.
     """
-    count, piece, reread = cursor[0], cursor[1], cursor[2]
-    index, match_start, match_end, row = cursor[3], cursor[4], cursor[5], cursor[6]
+    classes, transitions, rare, width, looks_behind, first_byte = search
+    (match_starts, match_ends, owners), state = found, states[0]
+    count, piece, reread, index = state["count"], state["piece"], state["reread"], state["index"]
+    match_start, match_end, row = state["match_start"], state["match_end"], state["row"]
     end, result = ends[piece], _FULL
     while count + 1 < len(owners):
         stride = len(owners) - 1 - count
@@ -143,31 +153,34 @@ def _scan(
             if row == START * width:
                 index = _next(data, index, end, first_byte)
         # The usual case has no branch that depends on where words end.
-        code, move, stop = 0, STUCK + 1, min(end, index + stride)
+        code, transition, stop = 0, DEAD + 1, min(end, index + stride)
         while index < stop:
             code, size = decode(data, index)
-            kind = signed(kinds[unsigned(code)])
-            move = signed(moves[unsigned(row + (kind & ~RARE))])
-            if kind >= RARE and move != UNKNOWN:
-                if move > STUCK and move & BEGINS:
-                    move = _rare_move(moves, rare, START * width, code, move) | move & ENDS
-                move = _rare_move(moves, rare, row, code, move)
-            if move <= STUCK:
+            class_id = signed(classes[unsigned(code)])
+            transition = signed(transitions[unsigned(row + (class_id & ~RARE))])
+            if class_id >= RARE and transition != UNKNOWN:
+                if transition > DEAD and transition & BEGINS:
+                    transition = (
+                        _rare_transition(transitions, rare, START * width, code, transition)
+                        | transition & ENDS
+                    )
+                transition = _rare_transition(transitions, rare, row, code, transition)
+            if transition <= DEAD:
                 break
             at = unsigned(count)
             match_starts[at], match_ends[at], owners[at] = match_start, index, piece
-            count += move & move >> 1 & 1
-            match_end = pick(move & ENDS, index, match_end)
-            match_start = pick(move & BEGINS, index, match_start)
-            row, index = move >> 2, index + size
+            count += transition & transition >> 1 & 1
+            match_end = pick(transition & ENDS, index, match_end)
+            match_start = pick(transition & BEGINS, index, match_start)
+            row, index = transition >> 2, index + size
         if index == end:
-            code, move = 0, signed(moves[unsigned(row + AT_EDGE)])
-            match_end = pick(move & ENDS, index, match_end)
-            if move > STUCK and not move & ENDS:  # no search was under way
+            code, transition = 0, signed(transitions[unsigned(row + AT_EDGE)])
+            match_end = pick(transition & ENDS, index, match_end)
+            if transition > DEAD and not transition & ENDS:  # no search was under way
                 match_start = end
-        elif move > STUCK:
+        elif transition > DEAD:
             continue
-        if move == UNKNOWN:
+        if transition == UNKNOWN:
             result = code
             break
 
@@ -192,6 +205,6 @@ def _scan(
             break
         elif looks_behind:
             row, index = BEHIND * width, step_back(data, index)
-    cursor[0], cursor[1], cursor[2] = count, piece, reread
-    cursor[3], cursor[4], cursor[5], cursor[6] = index, match_start, match_end, row
+    state["count"], state["piece"], state["reread"], state["index"] = count, piece, reread, index
+    state["match_start"], state["match_end"], state["row"] = match_start, match_end, row
     return result

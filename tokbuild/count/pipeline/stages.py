@@ -141,19 +141,19 @@ class Translate(Rewrite):
     """Apply a function that looks at one character at a time, or at one small cluster.
 
     The function is called once for each distinct unit. `cluster` matches the units of several
-    characters, each of which holds a `clinging` one. A `steady` character's translation starts
-    the same way whatever clings to it.
+    characters, each of which holds a `combining` one. A `stable` character's translation starts
+    the same way whatever combines with it.
     """
 
     def __init__(
         self,
         function: Callable[[str], str],
         cluster: Node | None = None,
-        clinging: Selected | None = None,
-        steady: Container[str] = (),
+        combining: Selected | None = None,
+        stable: Container[str] = (),
     ) -> None:
         self._function = functools.lru_cache(maxsize=1 << 17)(function)
-        self._clinging, self._steady = clinging, steady
+        self._combining, self._stable = combining, stable
         changing = Selected(self._changing)
         self._matcher = Matcher(Choice((cluster, changing)) if cluster else changing)
 
@@ -176,10 +176,10 @@ class Translate(Rewrite):
         return [char for char in page if self._function(char) != char]
 
     def across(self, left: str, right: str) -> Pairs | None:
-        if self._clinging and (
-            right not in self._steady
-            or contains(self._clinging, left)
-            or contains(self._clinging, right)
+        if self._combining and (
+            right not in self._stable
+            or contains(self._combining, left)
+            or contains(self._combining, right)
         ):
             return None
         before, after = self._function(left), self._function(right)

@@ -1,4 +1,4 @@
-"""Each normalizer and pre-tokenizer, said in stages."""
+"""Each normalizer and pre-tokenizer, translated into stages."""
 
 from collections.abc import Callable
 
@@ -94,7 +94,7 @@ def _normal_form(normalize: Callable[[str], str], drops: bool) -> Stage:
     """A character is normalized together with the marks after it, and with what is dropped."""
     mark = where(lambda char: character_classes.combines(char) or (drops and not normalize(char)))
     return Translate(
-        normalize, Concat((ANY, Repeat(mark, 1))), mark, steady=_CONTROLS + _SIGNS + "▁"
+        normalize, Concat((ANY, Repeat(mark, 1))), mark, stable=_CONTROLS + _SIGNS + "▁"
     )
 
 
@@ -103,7 +103,7 @@ def _by_grapheme(normalize: Callable[[str], str], table: Charsmap) -> Stage:
     link = where(character_classes.links)
     maybe_plain = Repeat(outside(link), 0, 1)
     linked = Concat((maybe_plain, link))
-    steady = _CONTROLS + "".join(char for char in _SIGNS if not table.has_prefix(char))
+    stable = _CONTROLS + "".join(char for char in _SIGNS if not table.has_prefix(char))
     if any(table.has_prefix(char) for char in _PREPENDED):
-        steady = ""
-    return Translate(normalize, Concat((Repeat(linked, 1), maybe_plain)), link, steady)
+        stable = ""
+    return Translate(normalize, Concat((Repeat(linked, 1), maybe_plain)), link, stable)

@@ -21,7 +21,7 @@ class CutTokens(Stage):
 
     def __init__(self, tokens: Mapping[str, TokenOptions], opening_matters: bool) -> None:
         self._matcher = Matcher(longest_match(tokens, Patterns([])))
-        self._fussy = {
+        self._with_flags = {
             text.encode(): token
             for text, token in tokens.items()
             if token.single_word or token.lstrip or token.rstrip
@@ -34,9 +34,9 @@ class CutTokens(Stage):
 
     def apply(self, pieces: Pieces) -> Iterator[Pieces]:
         batches = list(self._matcher.matches(pieces))
-        if batches and self._fussy:
-            obeyed = list(self._obey(pieces, Spans(*np.concatenate(batches, axis=1))))
-            batches = [Spans(*np.array(obeyed).T.copy())] if obeyed else []
+        if batches and self._with_flags:
+            adjusted = list(self._apply_flags(pieces, Spans(*np.concatenate(batches, axis=1))))
+            batches = [Spans(*np.array(adjusted).T.copy())] if adjusted else []
         if not batches:
             yield pieces
             return
@@ -52,12 +52,12 @@ class CutTokens(Stage):
         )
         return None if looks_across or not self._matcher.sides(left, right) else {(left, right)}
 
-    def _obey(self, pieces: Pieces, found: Spans) -> Iterator[tuple[int, int, int]]:
+    def _apply_flags(self, pieces: Pieces, found: Spans) -> Iterator[tuple[int, int, int]]:
         """Drop the matches that `single_word` rules out, and widen those that swallow space."""
         data, last_owner, done = pieces.data, -1, 0
         for start, end, owner in zip(*(column.tolist() for column in found), strict=True):
             first, last = int(pieces.starts[owner]), int(pieces.ends[owner])
-            if token := self._fussy.get(data[start:end].tobytes()):
+            if token := self._with_flags.get(data[start:end].tobytes()):
                 if token.single_word and (
                     _size_before(data, first, start, WORD) or _size_at(data, end, last, WORD)
                 ):
