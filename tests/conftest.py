@@ -1,5 +1,8 @@
 import os
+import signal
+import sys
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,13 +24,28 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def cli():
-    """Run a command in this process: `cli("check", path)` has exit_code, stdout and stderr."""
+def cli(monkeypatch):
+    """Run `main` in this process: `cli("check", path)` has exit_code, stdout, stderr and output."""
     from typer.testing import CliRunner
 
-    from tokbuild.cli.app import app
+    from tokbuild.cli.app import main
 
-    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    def run(*words):
+        monkeypatch.setattr("sys.argv", ["tokbuild", *map(str, words)])
+        on_termination = signal.getsignal(signal.SIGTERM)
+        with CliRunner().isolation() as streams:
+            with pytest.raises(SystemExit) as ended:
+                main()
+            sys.stdout.flush(), sys.stderr.flush()
+            stdout, stderr, output = (stream.getvalue().decode() for stream in streams)
+        signal.signal(signal.SIGTERM, on_termination)
+        assert "a fault in tokbuild" not in stderr or run.expects_a_bug, stderr
+        return SimpleNamespace(
+            exit_code=ended.value.code, stdout=stdout, stderr=stderr, output=output
+        )
+
+    run.expects_a_bug = False
+    return run
 
 
 @pytest.fixture

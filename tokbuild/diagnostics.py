@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import traceback
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ Key = tuple[str | int, ...]
 Severity = Literal["error", "warning", "note"]
 
 _EXCERPT_WIDTH = 120
+_PROGRAMMING_ERRORS = (AssertionError, AttributeError, LookupError, NameError, ZeroDivisionError)
 
 
 @dataclass(frozen=True)
@@ -165,8 +167,17 @@ def library_errors(doing: str, help: str | None = None, key: Key = ()) -> Iterat
     except (TokbuildError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError):
         raise
     except BaseException as error:  # pyo3's PanicException is no Exception
+        if _is_our_bug(error):
+            raise
         reason = " ".join(str(error).split()) or type(error).__name__
         raise TokbuildError.of(f"{doing}: {reason}", help, key) from error
+
+
+def _is_our_bug(error: BaseException) -> bool:
+    """A programming error that tokbuild's own code raised, which no advice to the user can mend."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_ours = frame.f_globals.get("__name__", "").startswith("tokbuild.")
+    return is_ours and isinstance(error, _PROGRAMMING_ERRORS)
 
 
 def _is_visible(char: str) -> bool:

@@ -1,5 +1,7 @@
 """What every command does in a shell that is less than ideal."""
 
+import pkgutil
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.projects import BYTE_LEVEL
+from tokbuild.cli import commands
 
 
 def shell(line, folder):
@@ -32,3 +35,22 @@ def test_a_corpus_name_that_is_not_text_is_refused(cli, command):
     done = cli(command, "mine", "--corpus", "caf\udce9.txt")
     assert done.exit_code == 2
     assert "rename it" in done.stderr
+
+
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_our_own_bug_is_called_one_even_around_a_library_call(cli, project, monkeypatch, debug):
+    project.write(BYTE_LEVEL)
+    monkeypatch.delattr("tokbuild.schema.tokenizer_file.Tokenizer")
+    monkeypatch.setenv("TOKBUILD_DEBUG", debug)
+    cli.expects_a_bug = True
+    done = cli("build", project.recipe, "--out", project.bundle)
+    assert done.exit_code == 1
+    assert "a fault in tokbuild, not in your input: NameError" in done.stderr
+    assert ("Traceback (most recent call last)" in done.stderr) == bool(debug)
+
+
+@pytest.mark.parametrize("command", [each.name for each in pkgutil.iter_modules(commands.__path__)])
+def test_help_shows_no_python_types(cli, command):
+    shown = cli(command, "--help").stdout
+    assert "Options:" in shown
+    assert not re.search(r"(?i)<(str|int|float|path|list|tuple)\b", shown)

@@ -12,7 +12,7 @@ import pytest
 
 import tokbuild
 from tests.projects import BYTE_LEVEL
-from tokbuild.recipe.starters.drafts import template_names
+from tokbuild.recipe.starters import TEMPLATES
 
 GREEK = lzma.decompress((Path(__file__).parents[2] / "recipes/data/greek-test.txt.xz").read_bytes())
 
@@ -33,7 +33,7 @@ def test_init_then_build_is_the_whole_job(cli):
     assert "exists already" in cli("init", "mine").stderr
 
 
-@pytest.mark.parametrize("template", template_names())
+@pytest.mark.parametrize("template", TEMPLATES)
 def test_every_template_builds_as_it_stands(cli, template):
     assert cli("init", "mine", "--template", template).exit_code == 0
     assert cli("build", "mine.yaml").exit_code == 0

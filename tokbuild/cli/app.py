@@ -7,8 +7,10 @@ import importlib
 import io
 import os
 import pkgutil
+import re
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -18,7 +20,6 @@ from tokbuild import progress
 from tokbuild.cli import commands
 from tokbuild.cli.display import listener
 from tokbuild.cli.output import print_diagnostics, print_json
-from tokbuild.cli.panics import hiding_panics
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.system.gc import rare_collections
 from tokbuild.version import __version__
@@ -46,7 +47,10 @@ def _faults_of(error: Exception) -> Sequence[Diagnostic]:
         return error.diagnostics
     if isinstance(error, MemoryError):
         return [Diagnostic("out of memory", "take a smaller sample with a source's `max_bytes`")]
-    return [Diagnostic(f"cannot read or write: {error}", "check the free space and permissions")]
+    if isinstance(error, OSError):
+        return [Diagnostic(f"cannot read or write: {error}", "check free space and permissions")]
+    message = f"this is a fault in tokbuild, not in your input: {type(error).__name__}: {error}"
+    return [Diagnostic(message, "please report it, with the traceback that TOKBUILD_DEBUG=1 shows")]
 
 
 def _require_readable_names(corpus: object) -> None:
@@ -62,11 +66,13 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         _require_readable_names(arguments.get("corpus"))
         try:
-            with hiding_panics(), progress.listening(listener()):
+            with progress.listening(listener()):
                 command(**arguments)
-        except BrokenPipeError:
-            raise  # the reader has had enough, and Typer ends quietly
-        except (TokbuildError, MemoryError, OSError) as error:
+        except (BrokenPipeError, typer.Exit, typer.Abort, typer.BadParameter):
+            raise  # Typer ends these quietly, or with the usage
+        except Exception as error:
+            if os.environ.get("TOKBUILD_DEBUG") == "1":
+                traceback.print_exception(error)
             faults = _faults_of(error)
             print_diagnostics(faults)
             if arguments.get("as_json") or arguments.get("format") == "json":
@@ -76,9 +82,24 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+class _Command(typer.core.TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """As Typer does, but without the Python types, such as `<list[Path]>`, that it adds."""
+        for title, form in (("Arguments", "argument"), ("Options", "option")):
+            own = (param for param in self.get_params(ctx) if param.param_type_name == form)
+            if rows := list(filter(None, (param.get_help_record(ctx) for param in own))):
+                with formatter.section(title):
+                    formatter.write_dl([(_without_type(name), text) for name, text in rows])
+
+
+def _without_type(name: str) -> str:
+    """`--out <path>` is `--out OUT`, and an argument is just its name. Choices stay."""
+    return re.sub(r" <[^|]*>", " " + name.split()[0][2:].upper() if name[0] == "-" else "", name)
+
+
 for _found in pkgutil.iter_modules(commands.__path__):
     _module = importlib.import_module(f"{commands.__name__}.{_found.name}")
-    app.command()(_reporting(getattr(_module, _found.name)))
+    app.command(cls=_Command)(_reporting(getattr(_module, _found.name)))
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import typer
 from tokbuild.diagnostics import Diagnostic, inert_json, printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Recipes = Annotated[list[Path], typer.Argument(metavar="RECIPE...", help="YAML recipes.")]
+Recipes = Annotated[list[Path], typer.Argument(metavar="RECIPE", help="YAML recipes.")]
 TokenizerName = Annotated[
     str,
     typer.Argument(metavar="TOKENIZER", help="A bundle folder, tokenizer file, recipe or Hub id."),

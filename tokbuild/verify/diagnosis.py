@@ -16,6 +16,7 @@ from tokbuild.formats.read.wrapper_config import named_tokens
 from tokbuild.schema.models import WordLevel
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.atomic_files import disk_errors, file_digest, written_files
+from tokbuild.system.panics import hiding_panics
 from tokbuild.verify.checks import SENTENCES, awkward_texts
 
 _FOR_PEOPLE = ("README.md", "vocab.tsv")
@@ -71,7 +72,11 @@ def load_failure(source: TokenizerSource) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     if path := source.files.get(TOKENIZER):
         help = "`--repair` writes it in the library's spelling"
-        with collecting(found), library_errors(f"tokenizers cannot load `{path}`", help):
+        with (
+            collecting(found),
+            hiding_panics(),
+            library_errors(f"tokenizers cannot load `{path}`", help),
+        ):
             Tokenizer.from_file(str(path))
     return found
 

@@ -10,6 +10,7 @@ from tokbuild.schema.component import Component, StringPattern, steps_of
 from tokbuild.schema.losses import drops_spaces
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.panics import hiding_panics
 
 _TEXTS = ("aab cdd é", "a", " ", "", " ".join(string.ascii_letters + string.digits + "σ字"))
 
@@ -72,5 +73,5 @@ def _targets(file: TokenizerFile, spelling: Spelling) -> Iterator[str]:
 
 def _decode(decoder: Component | None, tokens: list[str]) -> str:
     runtime = TokenizerFile(model=models.BPE()).replace(decoder=decoder).runtime()
-    with library_errors(f"the decoder crashes on the tokens {tokens}"):
+    with hiding_panics(), library_errors(f"the decoder crashes on the tokens {tokens}"):
         return str(runtime.decoder.decode(tokens)) if decoder else " ".join(tokens)

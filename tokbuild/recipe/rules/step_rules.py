@@ -11,12 +11,14 @@ from tokbuild.schema.component import Component, RegexPattern, pattern_text
 from tokbuild.schema.models import BPE
 from tokbuild.schema.normalizers import Precompiled, Replace
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.panics import hiding_panics
 
 _CHARACTERS = string.printable + "éΣσжאبहिก한あア字。😀\u0301\xa0\x01"
 _LONGEST_SHOWN = 200
 _ESCAPE_OR_CLASS = re.compile(r"\\(?:[pPx]\{[^}]*\}|.)|\[(?:\\.|[^\\\]])*\]", re.DOTALL)
 
 
+@hiding_panics()
 def step_fault(key: Key, step: Component) -> Diagnostic | None:
     """`key` starts with the step's section. Decoders are tried as a whole, elsewhere."""
     pattern = getattr(step, "pattern", None)
