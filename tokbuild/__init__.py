@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tokbuild.loading import load
     from tokbuild.presplit import encode_words
     from tokbuild.recipe.model import Recipe
-    from tokbuild.transplant.weights.moving import adapt
+    from tokbuild.transplant.weights.adapting import adapt
 
 __all__ = [
     "Recipe",
@@ -27,7 +27,7 @@ __all__ = [
 # Loaded on first use, so that importing the package costs nothing.
 _HOMES = {
     "Recipe": "recipe.model",
-    "adapt": "transplant.weights.moving",
+    "adapt": "transplant.weights.adapting",
     "build": "api",
     "encode_words": "presplit",
     "load": "loading",

@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.words import count_corpus
-from tokbuild.corpus.opened import LocalSource
-from tokbuild.corpus.opening import open_corpus
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import LocalSource, open_corpus
 from tokbuild.count import cluster
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.tokenizer_file import TokenizerFile

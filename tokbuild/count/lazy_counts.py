@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tokbuild.corpus.document import WordSplitter
-from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.sources import OpenSource
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.threads import thread_count
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tokbuild.builder import train
-from tokbuild.corpus.formats import format_of
-from tokbuild.corpus.opening import open_corpus
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.readers.registry import PLAIN_TEXT, format_of
+from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.sources import open_corpus
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
@@ -32,7 +32,7 @@ def choose_sample_by(corpus: str) -> str:
     """`document` for indented code, `paragraph` for wrapped prose, and else `line`."""
     as_given = Source(files=[corpus])
     (source,) = open_corpus([as_given], Path())
-    if any(format_of(file, as_given) != "text" for file in source.files):
+    if any(format_of(file, as_given) != PLAIN_TEXT for file in source.files):
         return "line"
     (whole,) = open_corpus([as_given.replace(sample_by="document")], Path())
     lines = [line for text in whole.sample(_SAMPLE_BYTES) for line in "".join(text).splitlines()]

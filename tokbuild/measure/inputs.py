@@ -33,7 +33,7 @@ def open_pair(old: str, new: str) -> tuple[Definition, Definition]:
 def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: TokenizerFile) -> Sample:
     """From `corpus`, else from the first recipe among `names` that has text, else built in."""
     if corpus:
-        from tokbuild.corpus.sample import sample_file
+        from tokbuild.corpus.sources import sample_file
 
         return Sample("the given corpus", [*sample_file(corpus, SAMPLE_BYTES)])
     for name in names:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from tokbuild import progress
+from tokbuild.corpus.decoding import open_bytes
 from tokbuild.corpus.files import find_files
-from tokbuild.corpus.formats import open_bytes
-from tokbuild.corpus.sample import sample_file
+from tokbuild.corpus.sources import sample_file
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, choose_from, quoted
 from tokbuild.measure.phrasing import first_difference
 

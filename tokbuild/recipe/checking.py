@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tokbuild.corpus.opening import check_corpus
+from tokbuild.corpus.sources import check_corpus
 from tokbuild.diagnostics import collecting, nearest
 from tokbuild.recipe.model import InvalidRecipe, Recipe
 from tokbuild.recipe.plan import resolve

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokbuild.corpus.document import WordSplitter
-from tokbuild.corpus.opened import OpenSource
-from tokbuild.corpus.opening import open_corpus, open_iterable
+from tokbuild.corpus.sources import OpenSource, open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator
 
-from tokbuild.corpus.source import Sources
+from tokbuild.corpus.source_section import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
 from tokbuild.recipe import steps
 from tokbuild.recipe.base_section import Base

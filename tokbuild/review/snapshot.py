@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tokbuild.corpus.files import find_files
-from tokbuild.corpus.source import Source
+from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.read.tokenizer_files import files_of
 from tokbuild.recipe.job import named_files

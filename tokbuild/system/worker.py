@@ -10,13 +10,12 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
-
-from tokbuild.diagnostics import TokbuildError
 
 Result = TypeVar("Result")
 
@@ -126,7 +125,7 @@ def _receive(process: "subprocess.Popen[bytes]") -> Any:
 
 
 def _unwrapped(answer: Any) -> Any:
-    if isinstance(answer, TokbuildError):
+    if isinstance(answer, Exception):
         raise answer
     return answer
 
@@ -146,7 +145,10 @@ def _serve() -> None:
         earlier.join()
         try:
             pickle.dump(call(), answers)
-        except TokbuildError as error:
+        except MemoryError:
+            raise
+        except Exception as error:
+            error.add_note("".join(traceback.format_tb(error.__traceback__)))
             pickle.dump(error, answers)
         answers.flush()
         gc.collect()

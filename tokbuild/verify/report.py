@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.corpus.opened import OpenSource
+from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses

@@ -27,7 +27,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Measure tokenizers side by side on the same text."""
-    from tokbuild.corpus.sample import sample_file
+    from tokbuild.corpus.sources import sample_file
     from tokbuild.loading import open_tokenizer
     from tokbuild.measure.comparison import compare_tokenizers
     from tokbuild.measure.inputs import files_named, labels_for

@@ -32,7 +32,7 @@ def verify(
     """Find every fault in a tokenizer, whether it loads or not, and check its health."""
     with Worker() as worker:
         worker.start()
-        from tokbuild.corpus.sample import sample_file
+        from tokbuild.corpus.sources import sample_file
         from tokbuild.review.verification import verify_tokenizer
 
         documents = sample_file(corpus, _CORPUS_BYTES) if corpus else []

@@ -41,8 +41,7 @@ class CalibrationText(NamedTuple):
 
 
 def read_documents(corpus: Corpus) -> list[str]:
-    from tokbuild.corpus.opening import open_iterable
-    from tokbuild.corpus.sample import sample_file
+    from tokbuild.corpus.sources import open_iterable, sample_file
 
     if isinstance(corpus, str | Path):
         return sample_file(corpus, _SAMPLE_BYTES)

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from tokbuild.corpus.sources import LocalSource, OpenSource
-
-__all__ = ["LocalSource", "OpenSource"]
