@@ -11,10 +11,10 @@ from tokbuild.schema.losses import losses
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.worker import Worker
 from tokbuild.verify.checks import require
-from tokbuild.verify.diagnosis import damage
+from tokbuild.verify.diagnosis import modified_files
 from tokbuild.verify.load_test import load_test
 from tokbuild.verify.report import Report
-from tokbuild.verify.verdict import Verdict, judge, judge_files, vital
+from tokbuild.verify.verdict import Verdict, required, verify_definition, verify_files
 
 
 def verify_tokenizer(
@@ -22,14 +22,14 @@ def verify_tokenizer(
 ) -> Verdict:
     """Afterwards `mended` is set only if a repaired bundle is in `repair_to`."""
     if names_recipe(name):
-        verdict = judge(open_tokenizer(name), documents, worker)
+        verdict = verify_definition(open_tokenizer(name), documents, worker)
     else:
         with outside_recipe("base"):
             source = find_tokenizer(name)
             if repair_to:
                 _check_apart(source, repair_to)
-            verdict = judge_files(source, documents, worker, repair_to is not None)
-        verdict.diagnostics += damage(source.folder) if source.folder else []
+            verdict = verify_files(source, documents, worker, repair_to is not None)
+        verdict.diagnostics += modified_files(source.folder) if source.folder else []
     mended, verdict.mended = verdict.mended, None
     if repair_to and mended:
         with collecting(verdict.diagnostics):
@@ -50,7 +50,7 @@ def _write(definition: Definition, target: Path, documents: Sequence[str], worke
     with staged(target, worker) as folder:
         definition.write(folder)
         checks = load_test(folder, documents, definition.file, worker)
-        require(vital(checks))
+        require(required(checks))
         passed, size = [check for check in checks if check.passed], len(definition.file.token_ids())
         about = "Written by `tokbuild verify --repair`."
         report = Report(target.resolve().name, size, passed, losses(definition.file), about)

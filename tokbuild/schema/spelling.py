@@ -11,12 +11,12 @@ from tokbuild.schema.normalizers import Replace
 from tokbuild.schema.pre_tokenizers import Metaspace
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-_SELF_SPELLED = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-_MOVED = [byte for byte in range(256) if byte not in _SELF_SPELLED]
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_REMAPPED = [byte for byte in range(256) if byte not in _PRINTABLE]
 
 # The character that stands for each byte under ByteLevel, indexed by the byte.
 BYTE_CHARACTERS = "".join(
-    chr(0x100 + _MOVED.index(byte) if byte in _MOVED else byte) for byte in range(256)
+    chr(0x100 + _REMAPPED.index(byte) if byte in _REMAPPED else byte) for byte in range(256)
 )
 _BYTE_OF_CHARACTER = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
 _BYTE_OF_TOKEN = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
@@ -24,7 +24,7 @@ _ESCAPED_BYTES = {0xDC00 + byte: BYTE_TOKENS[byte] for byte in range(0x80, 0x100
 
 
 def spell_bytes(data: bytes) -> str:
-    """Bytes as ByteLevel spells them: b" a" -> "Ġa"."""
+    """Bytes in ByteLevel's alphabet of printable characters: b" a" -> "Ġa"."""
     return codecs.charmap_decode(data, "strict", BYTE_CHARACTERS)[0]
 
 

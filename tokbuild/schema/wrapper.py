@@ -1,4 +1,4 @@
-"""tokenizer_config.json, spelled so that transformers 4.57 and 5 load it alike."""
+"""tokenizer_config.json, written so that transformers 4.57 and 5 load it alike."""
 
 import json
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""All that is wrong with the files of a tokenizer, found without trusting them to load."""
+"""Diagnostics for a tokenizer's files, which need not load in the library."""
 
 import codecs
 from collections.abc import Iterator
@@ -7,11 +7,11 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import Diagnostic, Location, collecting, library_errors, quoted
+from tokbuild.formats.read.draft import Draft
 from tokbuild.formats.read.file_faults import file_faults, located, repeats
 from tokbuild.formats.read.importing import TokenizerSource
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_files import CONFIG, TOKENIZER
-from tokbuild.formats.read.tokenizer_json import Draft
 from tokbuild.formats.read.wrapper_config import named_tokens
 from tokbuild.schema.models import WordLevel
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -19,11 +19,11 @@ from tokbuild.system.atomic_files import disk_errors, file_digest, written_files
 from tokbuild.system.panics import hiding_panics
 from tokbuild.verify.checks import SENTENCES, awkward_texts
 
-_FOR_PEOPLE = ("README.md", "vocab.tsv")
+_DOCUMENTATION = ("README.md", "vocab.tsv")
 _PARTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
 
-def damage(folder: Path) -> Iterator[Diagnostic]:
+def modified_files(folder: Path) -> Iterator[Diagnostic]:
     """The files of a bundle that are no longer as its build wrote them."""
     if not (written := written_files(folder)):
         return
@@ -35,7 +35,7 @@ def damage(folder: Path) -> Iterator[Diagnostic]:
                     f"`{name}` {'has changed' if name in present else 'has gone'} since the build",
                     "build it again, or restore the file",
                     location=Location(str(folder / name)),
-                    severity="warning" if name in _FOR_PEOPLE else "error",
+                    severity="warning" if name in _DOCUMENTATION else "error",
                 )
 
 
@@ -48,8 +48,8 @@ def byte_order_marks(source: TokenizerSource) -> Iterator[Diagnostic]:
 
 
 def draft_faults(draft: Draft) -> list[Diagnostic]:
-    """Every fault of spelling, ids and merges, in the order of their lines."""
-    found = [*draft.slips, *draft.guesses, *draft.unreadable, *file_faults(draft.file)]
+    """Every fault of serialization, ids and merges, in the order of their lines."""
+    found = [*draft.corrections, *draft.guesses, *draft.unreadable, *file_faults(draft.file)]
     found = located([*found, *repeats(draft.file.model, "warning")], draft.locate)
     return sorted(
         found, key=lambda f: (f.location.path, f.location.line or 0) if f.location else ("", 0)
@@ -68,7 +68,7 @@ def refused_parts(draft: Draft) -> list[Diagnostic]:
 
 
 def load_failure(source: TokenizerSource) -> list[Diagnostic]:
-    """The library's own word on the file as it stands, for whatever the other checks let pass."""
+    """The library's own error for the unmodified file, in case the other checks missed a fault."""
     found: list[Diagnostic] = []
     if path := source.files.get(TOKENIZER):
         help = "`--repair` writes it in the library's spelling"
@@ -92,18 +92,16 @@ def unknown_roles(source: TokenizerSource, file: TokenizerFile) -> Iterator[Diag
             yield Diagnostic(message, help, key, config.locate(key), "warning")
 
 
-def overriding(
+def overridden_pipeline(
     source: TokenizerSource, written: TokenizerFile, loaded: TokenizerFile
 ) -> Iterator[Diagnostic]:
     """A model's class builds its own pipeline, which need not be that of tokenizer.json."""
     if TOKENIZER not in source.files or written is loaded:
         return
     texts = awkward_texts(written)
+    runtimes = written.plain_runtime(), loaded.plain_runtime()
     with library_errors("the tokenizer cannot encode"):
-        ours, theirs = (
-            [encoding.ids for encoding in file.plain_runtime().encode_batch_fast(texts)]
-            for file in (written, loaded)
-        )
+        ours, theirs = ([e.ids for e in each.encode_batch_fast(texts)] for each in runtimes)
     if other := [text for text, a, b in zip(texts, ours, theirs, strict=True) if a != b]:
         is_bundle = source.folder and written_files(source.folder)
         yield Diagnostic(

@@ -1,4 +1,4 @@
-"""Quirks of a tokenizer that works: worth knowing, but no reason to fail."""
+"""Warnings about a working tokenizer, which never make `verify` fail."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Mending a tokenizer so that it loads, while every id that can be kept is kept."""
+"""Repairing a tokenizer so that it loads, with as many ids unchanged as possible."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -15,11 +15,11 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 PLACEHOLDER = "<unused_{}>"
 
-_MOST_PLACEHOLDERS = 100_000
+_MAX_PLACEHOLDERS = 100_000
 
 
 def repair(file: TokenizerFile) -> tuple[TokenizerFile, list[str]]:
-    """The mended file, and each change. Quirks stay, so a working tokenizer keeps its ids."""
+    """The repaired file, and each change. Quirks stay, so a working tokenizer keeps its ids."""
     return _Repair(file).result()
 
 
@@ -27,17 +27,17 @@ class _Repair:
     def __init__(self, file: TokenizerFile) -> None:
         self.file = file
         self.changes: list[str] = []
-        self.slots: dict[int, str] = {}
-        self.waiting: dict[str, str] = {}  # tokens without an id yet, and why
+        self.by_id: dict[int, str] = {}
+        self.unassigned: dict[str, str] = {}  # tokens without an id yet, and why
         self.known = set(ids_of(file.model))
-        self.highest = len(self.known) + len(file.added_tokens) + _MOST_PLACEHOLDERS
+        self.max_id = len(self.known) + len(file.added_tokens) + _MAX_PLACEHOLDERS
 
     def result(self) -> tuple[TokenizerFile, list[str]]:
         file, model = self.file, self.file.model
         added = {token.content: token for token in file.added_tokens if token.content}
         if len(added) < len(file.added_tokens):
             self.changes.append("remove empty added tokens, and all but the last of repeated ones")
-        self._claim_ids(added)
+        self._assign_ids(added)
         processor = file.post_processor and self._completed(file.post_processor)
         named = post.tokens_added_by(processor)
         padding = [(file.padding.pad_token, file.padding.pad_id)] if file.padding else []
@@ -45,7 +45,7 @@ class _Repair:
         for token, id in [*named, *padding, *([(unknown, -1)] if unknown else [])]:
             if token not in self.known:
                 added[token] = AddedToken(id=0, content=token, special=True)
-                self._claim(token, id, "a special token that the file names but lacks", True)
+                self._assign(token, id, "a special token that the file names but lacks", True)
         if isinstance(model, BPE):
             model = model.replace(merges=list(self._merges(model)))
         model = self._numbered(model, unknown)
@@ -54,31 +54,33 @@ class _Repair:
         self.changes += [
             f"refer to {quoted(token)} by its id {ids[token]}, not by {id}"
             for token, id in dict.fromkeys(stated)
-            if ids[token] != id and token not in self.waiting
+            if ids[token] != id and token not in self.unassigned
         ]
-        mended = file.replace(added_tokens=list(added.values()), post_processor=processor)
-        return mended.with_model(model), self.changes
+        repaired = file.replace(added_tokens=list(added.values()), post_processor=processor)
+        return repaired.with_model(model), self.changes
 
-    def _claim_ids(self, added: dict[str, AddedToken]) -> None:
+    def _assign_ids(self, added: dict[str, AddedToken]) -> None:
         """Of two tokens with one id, an added token keeps it, and else the one written first."""
         model = self.file.model
         if isinstance(model, Unigram):
-            self.slots = dict(enumerate(piece for piece, _ in model.vocab))
+            self.by_id = dict(enumerate(piece for piece, _ in model.vocab))
         else:
             for token in sorted(model.vocab, key=lambda token: token not in added):
-                self._claim(token, model.vocab[token], f"it could not keep id {model.vocab[token]}")
+                self._assign(
+                    token, model.vocab[token], f"it could not keep id {model.vocab[token]}"
+                )
         for token, entry in added.items():
             if token not in self.known:
-                self._claim(token, entry.id, f"it could not keep id {entry.id}")
-                if token not in self.waiting and entry.id not in range(len(self.slots)):
+                self._assign(token, entry.id, f"it could not keep id {entry.id}")
+                if token not in self.unassigned and entry.id not in range(len(self.by_id)):
                     self.changes.append(f"pin the added token {quoted(token)} at id {entry.id}")
 
-    def _claim(self, token: str, id: int, reason: str, is_new: bool = False) -> None:
+    def _assign(self, token: str, id: int, reason: str, is_new: bool = False) -> None:
         self.known.add(token)
-        if id in self.slots or not 0 <= id <= self.highest:
-            self.waiting[token] = reason
+        if id in self.by_id or not 0 <= id <= self.max_id:
+            self.unassigned[token] = reason
             return
-        self.slots[id] = token
+        self.by_id[id] = token
         if is_new:
             self.changes.append(f"give {quoted(token)} the id {id}: {reason}")
 
@@ -98,23 +100,23 @@ class _Repair:
     def _merges(self, model: BPE) -> Iterator[Merge]:
         """A missing product or character is added; a merge whose part nothing makes is removed."""
         prefix, suffix = affixes_of(model)
-        users: dict[str, list[Merge]] = {}
-        sound: set[Merge] = set()
+        blocked: dict[str, list[Merge]] = {}
+        valid: set[Merge] = set()
         queue = [merge for merge in reversed(model.merges) if merge[1].startswith(prefix)]
         while queue:
             merge = queue.pop()
             lacking = [part for part in merge if part not in self.known]
             if longer := [part for part in lacking if len(bare_text(part, prefix, suffix)) != 1]:
-                users.setdefault(longer[0], []).append(merge)
+                blocked.setdefault(longer[0], []).append(merge)
                 continue
-            sound.add(merge)
+            valid.add(merge)
             for token in (*lacking, model.product(*merge)):
                 if token not in self.known:
-                    self._claim(token, -1, f"the merge `{' '.join(merge)}` needs it")
-                    queue += users.pop(token, [])
+                    self._assign(token, -1, f"the merge `{' '.join(merge)}` needs it")
+                    queue += blocked.pop(token, [])
         last = {merge: rank for rank, merge in enumerate(model.merges)}
         for rank, merge in enumerate(model.merges):
-            if merge not in sound:
+            if merge not in valid:
                 self.changes.append(f"remove the merge `{' '.join(merge)}`, which can never apply")
             elif last[merge] != rank:
                 self.changes.append(f"remove the merge `{' '.join(merge)}` where it comes first")
@@ -123,17 +125,17 @@ class _Repair:
 
     def _numbered(self, model: AnyModel, unknown: str | None) -> AnyModel:
         """Tokens without an id fill the holes first; placeholders fill those that are left."""
-        free = (id for id in count() if id not in self.slots)
-        for token, reason in self.waiting.items():
-            self.slots[id := next(free)] = token
+        free = (id for id in count() if id not in self.by_id)
+        for token, reason in self.unassigned.items():
+            self.by_id[id := next(free)] = token
             self.changes.append(f"give {quoted(token)} the id {id}: {reason}")
-        for hole in holes(self.slots):
+        for hole in holes(self.by_id):
             self.changes.append(f"fill {describe(hole)} with placeholders, so that later ids stay")
             for id in hole:
-                self.slots[id] = PLACEHOLDER.format(id)
-                while self.slots[id] in self.known:
-                    self.slots[id] += "_"
-        tokens = [self.slots[id] for id in range(len(self.slots))]
+                self.by_id[id] = PLACEHOLDER.format(id)
+                while self.by_id[id] in self.known:
+                    self.by_id[id] += "_"
+        tokens = [self.by_id[id] for id in range(len(self.by_id))]
         ids = {token: id for id, token in enumerate(tokens)}
         if not isinstance(model, Unigram):
             return model.replace(vocab=ids, unk_token=unknown)

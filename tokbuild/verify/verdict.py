@@ -1,4 +1,4 @@
-"""`verify` for anyone's tokenizer: faults first, then health, then the load test."""
+"""`verify` for any tokenizer: errors first, then warnings, then the load test."""
 
 import tempfile
 from collections.abc import Sequence
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tokbuild import progress
 from tokbuild.diagnostics import Diagnostic, collecting
+from tokbuild.formats.read.draft import Draft
 from tokbuild.formats.read.file_faults import located
 from tokbuild.formats.read.importing import TokenizerSource
 from tokbuild.formats.read.tokenizer_files import MERGES, TOKENIZER, VOCABULARIES
-from tokbuild.formats.read.tokenizer_json import Draft
 from tokbuild.schema.losses import losses
 from tokbuild.schema.models import BPE
 from tokbuild.schema.wrapper import Definition
@@ -23,7 +23,7 @@ from tokbuild.verify.metrics import Figures, measure
 from tokbuild.verify.repair import repair
 
 # A tokenizer that fails any other check still works.
-_VITAL_CHECKS = ("schema", "same ids")
+_REQUIRED_CHECKS = ("schema", "same ids")
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Verdict:
         return all(found.severity != "error" for found in self.diagnostics)
 
 
-def judge_files(
+def verify_files(
     source: TokenizerSource, documents: Sequence[str], worker: Worker, will_repair: bool = False
 ) -> Verdict:
     verdict = Verdict()
@@ -52,7 +52,7 @@ def judge_files(
         marks = list(diagnosis.byte_order_marks(source))
         found += marks
         if (draft := source.draft()) is None:
-            return judge(source.definition(None), documents, worker)
+            return verify_definition(source.definition(None), documents, worker)
         refused = diagnosis.refused_parts(draft)
         found += diagnosis.draft_faults(draft) + refused
         if draft.unreadable or refused or not draft.file.model.vocab:
@@ -61,12 +61,13 @@ def judge_files(
         mended = draft.file
         if will_repair or not verdict.ok:
             mended, changes = repair(draft.file)
-            verdict.changes = [_change(f) for f in marks + draft.slips + draft.guesses] + changes
+            fixed = marks + draft.corrections + draft.guesses
+            verdict.changes = [f"{fault.location}: {fault.help}" for fault in fixed] + changes
         if verdict.ok:
             definition = source.definition(draft)
             found += diagnosis.unknown_roles(source, draft.file)
-            found += diagnosis.overriding(source, draft.file, definition.file)
-            verdict = judge(definition, documents, worker, verdict)
+            found += diagnosis.overridden_pipeline(source, draft.file, definition.file)
+            verdict = verify_definition(definition, documents, worker, verdict)
         else:  # what would be left after a repair is worth knowing now
             model = mended.model
             if isinstance(model, BPE) and draft.file.model.unk_token is None:
@@ -76,11 +77,11 @@ def judge_files(
         if will_repair:
             kept = {n: p for n, p in source.files.items() if n not in (*VOCABULARIES, MERGES)}
             whole = replace(source, files={TOKENIZER: Path(TOKENIZER), **kept})
-            verdict.mended = whole.definition(Draft(mended, lambda key: None), is_mended=True)
+            verdict.mended = whole.definition(Draft(mended), is_repaired=True)
     return verdict
 
 
-def judge(
+def verify_definition(
     definition: Definition, documents: Sequence[str], worker: Worker, verdict: Verdict | None = None
 ) -> Verdict:
     """The health and the load test of a tokenizer that has no faults."""
@@ -91,9 +92,9 @@ def judge(
         definition.write(Path(folder))
         verdict.checks = load_test(Path(folder), documents, worker=worker)
         for check in verdict.checks:
-            is_vital = check.name in _VITAL_CHECKS
+            is_required = check.name in _REQUIRED_CHECKS
             verdict.diagnostics += [
-                f if is_vital else replace(f, severity="warning") for f in check.faults
+                f if is_required else replace(f, severity="warning") for f in check.faults
             ]
         verdict.losses = losses(definition.file)
         if documents and verdict.ok:
@@ -101,9 +102,5 @@ def judge(
     return verdict
 
 
-def vital(checks: list[Check]) -> list[Check]:
-    return [check for check in checks if check.name in _VITAL_CHECKS]
-
-
-def _change(slip: Diagnostic) -> str:
-    return f"{slip.location}: {slip.help}"
+def required(checks: list[Check]) -> list[Check]:
+    return [check for check in checks if check.name in _REQUIRED_CHECKS]

@@ -1,4 +1,4 @@
-"""Ids and merges that the library would refuse obscurely, panic on, or change in silence."""
+"""Ids and merges that the library would refuse obscurely, panic on, or change silently."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -13,13 +13,13 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 Locate = Callable[[Key], Location | None]
 
-_NAMED = 12
+_MAX_LISTED = 12
 
 
 def model_faults(
     model: AnyModel, vocab: Vocabulary | None = None, merges: Merges | None = None
 ) -> list[Diagnostic]:
-    """What rules a ready-made model out, with the line of the file that it came from."""
+    """The errors in a user-supplied model, with the line of the file that it came from."""
     found = [*table_faults(model), *repeats(model, "error"), *_unk_faults(model, {})]
     return located(found, in_files(vocab, merges))
 
@@ -28,7 +28,7 @@ def file_faults(file: TokenizerFile) -> list[Diagnostic]:
     """What stops a tokenizer from loading, or from giving the ids that its file states."""
     added = {token.content: token.id for token in file.added_tokens}
     unk = [] if spells_any_text(file) else list(_unk_faults(file.model, added))
-    return [*table_faults(file.model), *unk, *_added_faults(file), *_repeated_id_faults(file)]
+    return [*table_faults(file.model), *unk, *_added_faults(file), *_reference_faults(file)]
 
 
 def table_faults(model: AnyModel) -> Iterator[Diagnostic]:
@@ -66,7 +66,7 @@ def located(found: Iterable[Diagnostic], locate: Locate) -> list[Diagnostic]:
 
 
 def in_files(vocab: Vocabulary | None, merges: Merges | None) -> Locate:
-    """Find the tokens and merges that keys name, in the files that they were read from."""
+    """Map the key of a token or a merge to its line in the file that it was read from."""
 
     def locate(key: Key) -> Location | None:
         match key:
@@ -102,6 +102,7 @@ def missing_bytes(file: TokenizerFile) -> list[int] | None:
 
 
 def spells_any_text(file: TokenizerFile) -> bool:
+    """Whether every byte has a token, so that no unknown token is needed."""
     model = file.model
     if isinstance(model, Unigram):  # its byte fallback works only through the unknown token
         return file.has(Trait.RESPELLS_BYTES) and missing_bytes(file) == []
@@ -118,8 +119,8 @@ def holes(ids: Iterable[int]) -> list[range]:
 
 def some_of(tokens: list[str]) -> str:
     """The first few tokens, and how many follow."""
-    rest = f" and {len(tokens) - _NAMED:,} more" if len(tokens) > _NAMED else ""
-    return ", ".join(quoted(token[:60]) for token in tokens[:_NAMED]) + rest
+    rest = f" and {len(tokens) - _MAX_LISTED:,} more" if len(tokens) > _MAX_LISTED else ""
+    return ", ".join(quoted(token[:60]) for token in tokens[:_MAX_LISTED]) + rest
 
 
 def describe(ids: range) -> str:
@@ -181,8 +182,8 @@ def _added_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
             yield Diagnostic(message, f"write {id}, {why}", ("added_tokens", index, "id"))
 
 
-def _repeated_id_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
-    """Ids that the post-processor and the padding state again, and wrongly."""
+def _reference_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
+    """Ids in the post-processor and the padding that disagree with the vocabulary."""
     stated: list[tuple[str, int, Key]] = []
     for step, key in _processors(file.post_processor, ("post_processor",)):
         if isinstance(step, post.BertProcessing | post.RobertaProcessing):

@@ -1,27 +1,20 @@
-"""Any tokenizer that exists, read so that it keeps its behaviour."""
+"""Importing an existing tokenizer, from a path or the Hub, so that it keeps its behaviour."""
 
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, counted
 from tokbuild.formats import hub
 from tokbuild.formats.read import conversion
-from tokbuild.formats.read.bare import bare_draft
+from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.file_faults import file_faults, located, table_faults
 from tokbuild.formats.read.json_text import JsonText
-from tokbuild.formats.read.ranks import holds_ranks, ranks_draft
-from tokbuild.formats.read.tokenizer_files import (
-    MERGES,
-    MODELS,
-    TOKENIZER,
-    Files,
-    files_in,
-    files_of,
-)
-from tokbuild.formats.read.tokenizer_json import Draft, read_draft
+from tokbuild.formats.read.table import FORMATS
+from tokbuild.formats.read.tokenizer_files import MODELS, TOKENIZER, Files, files_in, files_of
+from tokbuild.formats.read.tokenizer_json import read_draft
 from tokbuild.formats.read.wrapper_config import read_settings, wrapper_of
 from tokbuild.schema.post_processors import TemplateProcessing, TextPiece
 from tokbuild.schema.wrapper import Definition
@@ -44,7 +37,7 @@ class TokenizerSource:
 
     name: str
     files: Files
-    folder: Path | None = None  # if the whole of it was meant, as AutoTokenizer would read it
+    folder: Path | None = None  # set if a folder was named, which is read as AutoTokenizer does
     revision: str | None = None
 
     def digests(self) -> dict[str, str]:
@@ -52,22 +45,15 @@ class TokenizerSource:
             return {name: file_digest(self.files[name]) for name in sorted(self.files)}
 
     def draft(self, pattern: str | None = None, special_tokens: Sequence[str] = ()) -> Draft | None:
-        """What the files themselves say; None if only transformers can read them."""
-        files = self.files
-        main = next((files[name] for name in (TOKENIZER, *MODELS) if name in files), None)
-        if main and holds_ranks(main):
-            return ranks_draft(main, pattern, special_tokens)
-        if pattern is not None or special_tokens:
+        """The parsed files; None if only transformers can read them."""
+        format = next(format for format in FORMATS if format.recognises(self.files))
+        if (pattern is not None or special_tokens) and not format.takes_options:
             message = f"`{self.name}` is no tiktoken file, so it has its own pattern and tokens"
             raise TokbuildError.of(message, "remove `pattern` and `special_tokens`", ("base",))
-        if TOKENIZER in files:
-            return read_draft(JsonText(files[TOKENIZER]))
-        if main or (MERGES not in files and conversion.names_a_class(files)):
-            return None
-        return bare_draft(files)
+        return format.read and format.read(self.files, ReadOptions(pattern, special_tokens))
 
-    def definition(self, draft: Draft | None, is_mended: bool = False) -> Definition:
-        """The tokenizer as its users get it: a folder's settings may change the draft."""
+    def definition(self, draft: Draft | None, is_repaired: bool = False) -> Definition:
+        """The tokenizer as it loads: a folder's config files may change the draft."""
         files, settings = self.files, read_settings(self.files)
         if draft:
             self._refuse(draft, draft.guesses + draft.unreadable)
@@ -75,19 +61,14 @@ class TokenizerSource:
             if draft:
                 self._refuse(draft, list(table_faults(draft.file.model)))
             file = draft.file if draft and TOKENIZER in files else None
-            digests = None if is_mended else self.digests()
+            digests = None if is_repaired else self.digests()
             text, settings = conversion.convert(files, self.name, file, digests)
-            draft = read_draft(JsonText(Path(TOKENIZER), text))
-            draft.locate = lambda key: None
+            draft = replace(read_draft(JsonText(Path(TOKENIZER), text)), locate=lambda key: None)
             processor = draft.file.post_processor
             if isinstance(processor, TemplateProcessing) and _adds_nothing(processor):
                 draft.file = draft.file.replace(post_processor=file and file.post_processor)
-        padding = draft.file.padding
-        if (
-            self.folder
-            and padding
-            and draft.file.token_ids().get(padding.pad_token) != padding.pad_id
-        ):
+        pad = draft.file.padding
+        if self.folder and pad and draft.file.token_ids().get(pad.pad_token) != pad.pad_id:
             draft.file = draft.file.replace(padding=None)  # AutoTokenizer pads by its own settings
         self._refuse(draft, draft.unreadable + file_faults(draft.file))
         return Definition(draft.file, wrapper_of(draft.file, settings, files))

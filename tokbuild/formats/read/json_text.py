@@ -1,4 +1,4 @@
-"""A JSON file that can tell on which line each of its values stands."""
+"""A parsed JSON file that can give the line and column of each value."""
 
 import bisect
 import json
@@ -15,13 +15,13 @@ from tokbuild.system.atomic_files import read_text
 
 MAX_FILE_BYTES = 256 << 20
 
-_GAP = re.compile(r"[\s,:]*")
+_SEPARATORS = re.compile(r"[\s,:]*")
 _CONTEXT = 200
 _decode = json.JSONDecoder().raw_decode
 
 
 class JsonText:
-    """Parsed at once, to at most 200 levels; positions are worked out only when asked for."""
+    """Parsed eagerly, to a depth of at most 200; positions are computed lazily."""
 
     def __init__(self, path: Path, text: str | None = None) -> None:
         self.path = path
@@ -43,7 +43,7 @@ class JsonText:
         return self._location(self._find(key)[0])
 
     def repeated_keys(self, key: Key) -> Iterator[tuple[str | int, Location, Location]]:
-        """Names that the object at `key` gives again, with the earlier and the later place."""
+        """Duplicate keys of the object at `key`, each with its earlier and its later location."""
         seen: dict[str | int, int] = {}
         for name, start, _ in self._entries(self._find(key)[1]):
             if name in seen:
@@ -74,7 +74,7 @@ class JsonText:
             start, index = self._skip(_decode(self.text, value)[1]), index + 1
 
     def _skip(self, offset: int) -> int:
-        gap = _GAP.match(self.text, offset)
+        gap = _SEPARATORS.match(self.text, offset)
         return gap.end() if gap else offset
 
     @cached_property

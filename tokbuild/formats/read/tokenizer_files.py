@@ -11,23 +11,22 @@ TOKENIZER, CONFIG, MODEL_CONFIG = "tokenizer.json", "tokenizer_config.json", "co
 TEMPLATE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 OLD_SETTINGS = ("special_tokens_map.json", "added_tokens.json")
 VOCAB_JSON, VOCAB_TEXT, MERGES = "vocab.json", "vocab.txt", "merges.txt"
-MODELS = (
-    "tokenizer.model",
-    "spiece.model",
-    "sentencepiece.bpe.model",
-    "sentencepiece.model",
-    "spm.model",
-    "tiktoken.model",
-)
-VOCABULARIES = (TOKENIZER, VOCAB_JSON, VOCAB_TEXT, *MODELS)
+_MODEL_STEMS = ("tokenizer", "spiece", "sentencepiece.bpe", "sentencepiece", "spm", "tiktoken")
+MODELS = tuple(f"{stem}.model" for stem in _MODEL_STEMS)
+VOCABULARIES = (TOKENIZER, *MODELS, VOCAB_JSON, VOCAB_TEXT)
 
-Files = dict[str, Path]  # by the name that each has in a tokenizer's folder
+Files = dict[str, Path]  # keyed by each file's conventional name in a tokenizer's folder
 
 
 def names_to_read(has: Callable[[str], bool]) -> list[str]:
     """The files that matter. tokenizer.json, where there is one, supersedes the older kinds."""
     tables = [TOKENIZER] if has(TOKENIZER) else [*VOCABULARIES, MERGES]
     return [*tables, CONFIG, MODEL_CONFIG, *OLD_SETTINGS, TEMPLATE]
+
+
+def main_file(files: Files) -> Path:
+    """The file that holds the vocabulary."""
+    return next(files[name] for name in VOCABULARIES if name in files)
 
 
 def files_in(folder: Path) -> Files:
@@ -81,7 +80,7 @@ def files_of(path: Path) -> Files:
 
 def _inside(folder: Path, name: str) -> Path:
     path, home = folder / name, folder.resolve()
-    # A snapshot in the Hub's cache is made of links into the cache's store of contents.
+    # A snapshot in the Hub's cache consists of symlinks into the cache's `blobs` folder.
     stores = [home.parents[1] / "blobs", home.parents[2] / "blobs"] if _is_snapshot(home) else []
     if not any(path.resolve().is_relative_to(allowed) for allowed in (home, *stores)):
         message = f"`{name}` is a link to a file outside its folder"

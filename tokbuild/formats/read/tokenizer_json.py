@@ -1,8 +1,7 @@
-"""Anyone's tokenizer.json, in any spelling, as a TokenizerFile with what was wrong with it."""
+"""tokenizer.json in any of its historical serializations, parsed leniently, with its faults."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -17,40 +16,36 @@ from tokbuild.diagnostics import (
     nearest,
     written_key,
 )
+from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.library_fields import ADDED_FLAGS, AFFIXES, COMPONENTS, LENGTHS, Fields
-from tokbuild.formats.read.vocab_files import numbered, split_merges
+from tokbuild.formats.read.tokenizer_files import TOKENIZER, Files
+from tokbuild.formats.read.vocab_files import split_merges, validate_ids
 from tokbuild.schema.models import Merge
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 MAX_NESTING = 32
 
 
-@dataclass
-class Draft:
-    """A tokenizer as its files spell it, before any check of its ids and merges.
+def recognises(files: Files) -> bool:
+    return TOKENIZER in files
 
-    The `help` of a slip or a guess is the change that `file` already has.
-    """
 
-    file: TokenizerFile
-    locate: Callable[[Key], Location | None]
-    slips: list[Diagnostic] = field(default_factory=list)  # what is meant is clear
-    guesses: list[Diagnostic] = field(default_factory=list)  # what is meant is not
-    unreadable: list[Diagnostic] = field(default_factory=list)  # parts that `file` lacks
+def read(files: Files, options: ReadOptions) -> Draft:
+    return read_draft(JsonText(files[TOKENIZER]))
 
 
 def read_draft(source: JsonText) -> Draft:
-    """Raises only if not even the model can be made out."""
-    return _Upgrade(source).draft()
+    """Raises only if the `model` section cannot be parsed."""
+    return _LenientParser(source).draft()
 
 
-class _Upgrade:
+class _LenientParser:
     def __init__(self, source: JsonText) -> None:
         self.source = source
-        self.slips: list[Diagnostic] = []
+        self.corrections: list[Diagnostic] = []
         self.guesses: list[Diagnostic] = []
-        self.merge_places: list[int] | None = None
+        self.merge_indices: list[int] | None = None
 
     def draft(self) -> Draft:
         data = dict(self.source.mapping())
@@ -60,28 +55,28 @@ class _Upgrade:
         for name in [name for name in data if name not in TokenizerFile.model_fields]:
             meant = nearest(name, TokenizerFile.model_fields.keys() - data.keys())
             change = f"rename it to `{meant}`" if meant else f"remove `{name}`"
-            self.guesses.append(self._finding(f"unknown key `{name}`", change, (name,)))
+            self._guess(f"unknown key `{name}`", change, (name,))
             value = data.pop(name)
             data |= {meant: value} if meant else {}
         for kind in [kind for kind in COMPONENTS if kind in data]:
             data[kind] = self._component(data[kind], (kind,))
         for name in LENGTHS:
             if isinstance(data.get(name), dict):
-                data[name] = self._filled(data[name], LENGTHS[name], (name,))
+                data[name] = self._with_defaults(data[name], LENGTHS[name], (name,))
         if isinstance(tokens := data.get("added_tokens"), list):
-            data["added_tokens"] = [self._added(token, i) for i, token in enumerate(tokens)]
-        merges = self._tables(data["model"])
+            data["added_tokens"] = [self._added_token(token, i) for i, token in enumerate(tokens)]
+        merges = self._extract_merges(data["model"])
         file, unreadable = self._validated(data)
-        if merges:  # checked already, and validating would copy each
+        if merges:
             file = file.replace(model=file.model.replace(merges=merges))
-        return Draft(file, self._locate, self.slips, self.guesses, unreadable)
+        return Draft(file, self._locate, self.corrections, self.guesses, unreadable)
 
     def _component(self, step: Any, key: Key) -> Any:
         if not isinstance(step, dict):
             return step
         if len(key) > 2 * MAX_NESTING:
             message = f"sequences are nested more than {MAX_NESTING} deep"
-            raise TokbuildError(self._finding(message, "flatten them", key))
+            raise TokbuildError.of(message, "flatten them", key, self.source.locate(key))
         types = COMPONENTS[str(key[0])]
         name = self._type_of(step, types, key)
         if name is None:
@@ -91,9 +86,9 @@ class _Upgrade:
             step.pop("str_rep", None)
             if step.pop("add_prefix_space", None) is False and "prepend_scheme" not in step:
                 message = "Metaspace has `add_prefix_space: false` but no `prepend_scheme`"
-                self.slips.append(self._finding(message, 'write `"prepend_scheme": "never"`', key))
+                self._correct(message, 'write `"prepend_scheme": "never"`', key)
                 step["prepend_scheme"] = "never"
-        step = self._filled(step, types[name], key)
+        step = self._with_defaults(step, types[name], key)
         if name == "Sequence":
             [parts] = types[name].required
             if isinstance(listed := step.get(parts), list):
@@ -107,7 +102,7 @@ class _Upgrade:
             meant = name if name in types else nearest(name, types)
             if meant and meant != name:
                 message = f"unknown {key[0]} type `{name}`"
-                self.guesses.append(self._finding(message, f"write `{meant}`", (*key, "type")))
+                self._guess(message, f"write `{meant}`", (*key, "type"))
             return meant
         if key == ("model",) and isinstance(step.get("vocab"), list) and "merges" not in step:
             return "Unigram"
@@ -116,40 +111,37 @@ class _Upgrade:
         if meant:
             message = f"`{_dotted(key)}` has no `type`"
             message += ", so a bad merge can make it load as WordLevel" * (meant == "BPE")
-            self.slips.append(self._finding(message, f'write `"type": "{meant}"`', key, "note"))
+            self._correct(message, f'write `"type": "{meant}"`', key, "note")
         return meant
 
-    def _filled(self, given: dict[str, Any], fields: Fields, key: Key) -> dict[str, Any]:
+    def _with_defaults(self, given: dict[str, Any], fields: Fields, key: Key) -> dict[str, Any]:
         known = fields.required | fields.optional
         filled = {name: value for name, value in known.items() if value is not ...}
         for name, value in fields.required.items():
             if name not in given and value is not ...:
                 change = f'write `"{name}": {json.dumps(value, ensure_ascii=False)}`'
-                self.slips.append(self._finding(f"`{_dotted(key)}` lacks `{name}`", change, key))
+                self._correct(f"`{_dotted(key)}` lacks `{name}`", change, key)
         for name, value in given.items():
             if name not in known:
                 meant = nearest(name, known.keys() - given.keys())
                 message = f"the library ignores the key `{name}`"
                 message += f", which looks like `{meant}`" if meant else ""
-                self.slips.append(
-                    self._finding(message, f"remove `{name}`", (*key, name), "warning")
-                )
+                self._correct(message, f"remove `{name}`", (*key, name), "warning")
             elif value is not None or name not in fields.optional:
                 filled[name] = value
         return filled
 
-    def _added(self, token: Any, index: int) -> Any:
+    def _added_token(self, token: Any, index: int) -> Any:
         if not isinstance(token, dict):
             return token
         flags = {**ADDED_FLAGS, "normalized": not token.get("special")}
-        return self._filled(
-            token, Fields({"id": ..., "content": ..., **flags}), ("added_tokens", index)
-        )
+        fields = Fields({"id": ..., "content": ..., **flags})
+        return self._with_defaults(token, fields, ("added_tokens", index))
 
-    def _tables(self, model: dict[str, Any]) -> list[Merge]:
-        """Put the vocabulary in order, and take the merges out."""
+    def _extract_merges(self, model: dict[str, Any]) -> list[Merge]:
+        """Validate the ids, and remove the merges from `model`, so that pydantic skips them."""
         if isinstance(vocab := model.get("vocab"), dict):
-            model["vocab"], faults = numbered(vocab, self.source, ("model", "vocab"))
+            model["vocab"], faults = validate_ids(vocab, self.source, ("model", "vocab"))
             self.guesses += faults
         if model.get("type") != "BPE" or not isinstance(merges := model["merges"], list):
             return []
@@ -158,12 +150,10 @@ class _Upgrade:
         if len(forms := set(map(type, merges))) > 1 and {str, list} <= forms:
             odd = next(i for i, merge in enumerate(merges) if type(merge) is not type(merges[0]))
             message = "merges are written both as strings and as pairs"
-            self.slips.append(
-                self._finding(message, "write all as pairs", ("model", "merges", odd))
-            )
+            self._correct(message, "write all as pairs", ("model", "merges", odd))
         split = split_merges(merges, vocab if isinstance(vocab, dict) else {})
-        model["merges"], self.merge_places = [], split.places
-        for found, kept in ((split.slips, self.slips), (split.guesses, self.guesses)):
+        model["merges"], self.merge_indices = [], split.indices
+        for found, kept in ((split.corrections, self.corrections), (split.guesses, self.guesses)):
             kept += [replace(each, location=self.source.locate(each.key)) for each in found]
         return split.pairs
 
@@ -190,14 +180,15 @@ class _Upgrade:
         return TokenizerFile.model_validate(rest), list(found.values())
 
     def _locate(self, key: Key) -> Location:
-        if key[:2] == ("model", "merges") and len(key) > 2 and self.merge_places:
-            key = (*key[:2], self.merge_places[int(key[2])])
+        if key[:2] == ("model", "merges") and len(key) > 2 and self.merge_indices:
+            key = (*key[:2], self.merge_indices[int(key[2])])
         return self.source.locate(key)
 
-    def _finding(
-        self, message: str, change: str, key: Key, level: Severity = "error"
-    ) -> Diagnostic:
-        return Diagnostic(message, change, key, self.source.locate(key), level)
+    def _correct(self, message: str, change: str, key: Key, level: Severity = "error") -> None:
+        self.corrections.append(Diagnostic(message, change, key, self.source.locate(key), level))
+
+    def _guess(self, message: str, change: str, key: Key) -> None:
+        self.guesses.append(Diagnostic(message, change, key, self.source.locate(key)))
 
 
 def _dotted(key: Key) -> str:

@@ -1,4 +1,4 @@
-"""Vocabularies and merges as people write them: in JSON, or one a line."""
+"""Vocabulary and merges files: JSON, or text with one entry per line."""
 
 import re
 from collections.abc import Callable, Container, Sequence
@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokbuild.diagnostics import Diagnostic, Key, Location, TokbuildError
+from tokbuild.diagnostics import Diagnostic, Key, Location, TokbuildError, refuse
 from tokbuild.formats.read.json_text import MAX_FILE_BYTES, JsonText
 from tokbuild.schema.models import Merge
 from tokbuild.system.atomic_files import read_text
@@ -38,8 +38,8 @@ class Merges:
 
 class SplitMerges(NamedTuple):
     pairs: list[Merge]
-    places: list[int]  # of each pair among the entries, some of which may have been left out
-    slips: list[Diagnostic]
+    indices: list[int]  # each pair's index in the input, whose bad entries are skipped
+    corrections: list[Diagnostic]
     guesses: list[Diagnostic]
 
 
@@ -48,30 +48,26 @@ def read_vocab(path: Path) -> Vocabulary:
 
     Every line may carry a second column: the id, or a Unigram score.
     """
-    vocabulary = scan_vocab(path)
-    if vocabulary.faults:
-        raise TokbuildError(*vocabulary.faults)
+    refuse((vocabulary := scan_vocab(path)).faults)
     return vocabulary
 
 
 def read_merges(path: Path) -> Merges:
-    """Read one merge a line, its parts apart by a space, or a JSON list of pairs or such lines."""
-    merges = scan_merges(path)
-    if merges.faults:
-        raise TokbuildError(*merges.faults)
+    """Read one space-separated merge a line, or a JSON list of pairs or of such lines."""
+    refuse((merges := scan_merges(path)).faults)
     return merges
 
 
 def scan_vocab(path: Path) -> Vocabulary:
-    """As `read_vocab`, but faults that can be passed over are returned."""
+    """As `read_vocab`, but recoverable faults are returned, not raised."""
     source = _open(path)
     if isinstance(source, list):
-        return _listed(path, *_token_lines(path, source))
+        return _from_rows(path, *_token_lines(path, source))
     if isinstance(source.data, dict) and isinstance(source.data.get("model"), dict):
         message = f"`{path.name}` is a whole tokenizer, not a vocabulary"
         raise TokbuildError.of(message, "give it as `base`", location=Location(str(path)))
     if isinstance(source.data, dict) and source.data:
-        ids, faults = numbered(source.data, source, ())
+        ids, faults = validate_ids(source.data, source, ())
         return Vocabulary(ids, None, lambda token: source.locate((token,)), faults)
     entries = source.data if isinstance(source.data, list) else []
     rows = [[entry] if isinstance(entry, str) else entry for entry in entries]
@@ -82,11 +78,11 @@ def scan_vocab(path: Path) -> Vocabulary:
             raise TokbuildError.of(
                 message, 'write `"a"` or `["a", -1.5]`', (), source.locate((index,))
             )
-    return _listed(path, rows, lambda index: source.locate((index,)))
+    return _from_rows(path, rows, lambda index: source.locate((index,)))
 
 
 def scan_merges(path: Path, known: Container[str] = ()) -> Merges:
-    """As `read_merges`, but faults are returned. `known` tokens settle where to part a merge."""
+    """As `read_merges`, but faults are returned. `known` tokens resolve an ambiguous split."""
     source = _open(path)
     entries: list[Any]
     if source == [""]:
@@ -104,22 +100,18 @@ def scan_merges(path: Path, known: Container[str] = ()) -> Merges:
         return _line(path, source, index) if isinstance(source, list) else source.locate((index,))
 
     split = split_merges(entries, known)
-    faults = [replace(f, location=place(int(f.key[2]))) for f in split.slips + split.guesses]
-    return Merges(split.pairs, lambda index: place(split.places[index]), faults)
+    faults = [replace(f, location=place(int(f.key[2]))) for f in split.corrections + split.guesses]
+    return Merges(split.pairs, lambda index: place(split.indices[index]), faults)
 
 
-def numbered(
+def validate_ids(
     vocab: dict[str, Any], source: JsonText, key: Key
 ) -> tuple[dict[str, int], list[Diagnostic]]:
     """The JSON object at `key` with a usable id for each token, and what was wrong with it."""
     ids = vocab.values()
-    if (
-        set(map(type, ids)) <= {int}
-        and min(ids, default=0) == 0
-        and max(ids, default=-1) < len(ids)
-    ):
+    if not ids or (set(map(type, ids)) == {int} and min(ids) == 0 and max(ids) < len(ids)):
         return vocab, []
-    faults = [_repeat(str(token), *places) for token, *places in source.repeated_keys(key)]
+    faults = [_duplicate(str(token), *places) for token, *places in source.repeated_keys(key)]
     usable = {token: id for token, id in vocab.items() if type(id) is int and 0 <= id < 2**32}
     taken = set(usable.values())
     free = (id for id in range(len(vocab)) if id not in taken)
@@ -145,11 +137,7 @@ def split_merges(entries: Sequence[Any], known: Container[str]) -> SplitMerges:
         if is_text and entry.startswith("#version"):
             continue
         parts = entry.split(" ") if is_text else entry
-        if (
-            type(parts) is not list
-            or len(parts) != 2
-            or not type(parts[0]) is type(parts[1]) is str
-        ):
+        if type(parts) is not list or list(map(type, parts)) != [str, str]:
             key, shown = ("model", "merges", index), str(entry)[:200]
             spaces = [at for at, char in enumerate(shown) if char == " "] if is_text else []
             cuts = [(entry[:at], entry[at + 1 :]) for at in spaces]
@@ -161,9 +149,9 @@ def split_merges(entries: Sequence[Any], known: Container[str]) -> SplitMerges:
                 continue
             parts = fitting[0]
             change = f'write the merge as the JSON pair ["{parts[0]}", "{parts[1]}"]'
-            found.slips.append(Diagnostic(message, change, key))
+            found.corrections.append(Diagnostic(message, change, key))
         found.pairs.append((parts[0], parts[1]))
-        found.places.append(index)
+        found.indices.append(index)
     return found
 
 
@@ -174,7 +162,7 @@ def _open(path: Path) -> JsonText | list[str]:
     if "\0" in text[:100] and text.count("\0") > 3:
         message = f"`{path.name}` is not UTF-8 text"
         raise TokbuildError.of(message, "save it as UTF-8", location=Location(str(path)))
-    # Not splitlines(): U+2028 and its kin are tokens in real vocabularies.
+    # Not splitlines(): U+2028 and other line separators are tokens in real vocabularies.
     return text.rstrip("\n \t").split("\n")
 
 
@@ -206,12 +194,12 @@ def _token_lines(path: Path, lines: list[str]) -> tuple[list[list[Any]], Callabl
     return rows, lambda index: _line(path, lines, index)
 
 
-def _listed(path: Path, rows: list[list[Any]], place: Callable[[int], Location]) -> Vocabulary:
+def _from_rows(path: Path, rows: list[list[Any]], place: Callable[[int], Location]) -> Vocabulary:
     if not rows:
         message = f"`{path.name}` holds no tokens"
         raise TokbuildError.of(message, "check the file", location=Location(str(path)))
     numbers = [number for row in rows for number in row[1:]]
-    # Whole numbers are ids, unless they fall from line to line as counts do.
+    # Whole numbers are ids, unless they are in descending order, as frequencies are.
     are_ids = all(type(n) is int and 0 <= n < 2**32 for n in numbers) and (
         numbers != sorted(numbers, reverse=True)
     )
@@ -219,13 +207,13 @@ def _listed(path: Path, rows: list[list[Any]], place: Callable[[int], Location])
     faults = []
     for index, (token, *_) in enumerate(rows):
         if token in places:
-            faults.append(_repeat(token, place(places[token]), place(index)))
+            faults.append(_duplicate(token, place(places[token]), place(index)))
         places[token] = index
     ids = {str(token): numbers[at] if are_ids else at for token, at in places.items()}
     scores = list(map(float, numbers)) if numbers and not are_ids else None
     return Vocabulary(ids, scores, lambda t: place(places[t]) if t in places else None, faults)
 
 
-def _repeat(token: str, earlier: Location, later: Location) -> Diagnostic:
+def _duplicate(token: str, earlier: Location, later: Location) -> Diagnostic:
     message = f"`{token}` is listed twice, on lines {earlier.line} and {later.line}"
     return Diagnostic(message, f"keep only the later `{token}`", (), later)

@@ -13,7 +13,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES, Role, Wrapper
 from tokbuild.system.atomic_files import read_text
 
-# The spellings that give a token its role where no file says so.
+# The conventional tokens of each role, for a tokenizer that comes without a config.
 USUAL_ROLES: dict[Role, tuple[str, ...]] = {
     "unk": ("[UNK]", "<unk>", "<UNK>"),
     "bos": ("<s>", "<bos>", "[BOS]", "<|begin_of_text|>", "<|endoftext|>"),

@@ -1,4 +1,4 @@
-"""A recipe's wrapper settings and padding, with what follows from the rest filled in."""
+"""A recipe's wrapper settings and padding, with the defaults that other sections imply."""
 
 import re
 
@@ -43,22 +43,22 @@ def resolve_wrapper(
         implied["padding_side"] = recipe.padding.direction.lower()
     if not inherited and _has_segments(file):
         implied["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
-    spelled = section.model_dump(exclude_unset=True, exclude={"chat_template_file"})
+    explicit = section.model_dump(exclude_unset=True, exclude={"chat_template_file"})
     if section.chat_template_file:
         key = ("wrapper", "chat_template_file")
         if section.chat_template:
             raise TokbuildError.of("the chat template is given twice", "keep one of the two", key)
         path = project_file(recipe.root, section.chat_template_file, key)
-        spelled["chat_template"] = read_text(path, _MAX_TEMPLATE_BYTES)
+        explicit["chat_template"] = read_text(path, _MAX_TEMPLATE_BYTES)
     if "input_ids" not in section.model_input_names[:1]:
         key = ("wrapper", "model_input_names")
         raise TokbuildError.of("the wrapper pads by the first name", "put `input_ids` first", key)
-    if templates := spelled.get("chat_template"):
+    if templates := explicit.get("chat_template"):
         for template in templates.values() if isinstance(templates, dict) else [templates]:
             _parse(
                 template, "chat_template_file" if section.chat_template_file else "chat_template"
             )
-    return (inherited or Wrapper()).replace(**implied | spelled, roles=roles)
+    return (inherited or Wrapper()).replace(**implied | explicit, roles=roles)
 
 
 def _has_segments(file: TokenizerFile) -> bool:

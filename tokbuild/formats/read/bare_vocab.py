@@ -1,11 +1,11 @@
-"""Vocabulary files with no word on their pipeline: GPT-2's, BERT's, or made by hand."""
+"""vocab.json or vocab.txt, perhaps with merges.txt. The pipeline is inferred from the tokens."""
 
 import re
 
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.file_faults import in_files
-from tokbuild.formats.read.tokenizer_files import MERGES, VOCAB_JSON, VOCAB_TEXT, Files
-from tokbuild.formats.read.tokenizer_json import Draft
+from tokbuild.formats.read.tokenizer_files import MERGES, Files, main_file
 from tokbuild.formats.read.vocab_files import scan_merges, scan_vocab
 from tokbuild.formats.read.wrapper_config import USUAL_ROLES
 from tokbuild.schema import decoders
@@ -18,10 +18,8 @@ from tokbuild.schema.spelling import BYTE_CHARACTERS
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
-def bare_draft(files: Files) -> Draft:
-    """The pipeline that such a vocabulary is written for."""
-    path = files.get(VOCAB_JSON) or files[VOCAB_TEXT]
-    vocab = scan_vocab(path)
+def read(files: Files, options: ReadOptions) -> Draft:
+    vocab = scan_vocab(path := main_file(files))
     ids = vocab.ids
     merges = scan_merges(files[MERGES], ids) if MERGES in files else None
     unk = next((token for token in USUAL_ROLES["unk"] if token in ids), None)
@@ -56,15 +54,13 @@ def _bpe(ids: dict[str, int], merges: list[Merge], unk: str | None) -> Tokenizer
 
 def _bert(ids: dict[str, int], unk: str) -> TokenizerFile:
     is_cased = any(t != t.lower() and not re.fullmatch(r"\[.+\]|<.+>", t) for t in ids)
-    frames = "[CLS]" in ids and "[SEP]" in ids
+    processor = None
+    if "[CLS]" in ids and "[SEP]" in ids:
+        processor = BertProcessing(cls=("[CLS]", ids["[CLS]"]), sep=("[SEP]", ids["[SEP]"]))
     return TokenizerFile(
         normalizer=BertNormalizer(lowercase=not is_cased, strip_accents=None),
         pre_tokenizer=SpaceSplit(type="BertPreTokenizer"),
-        post_processor=(
-            BertProcessing(cls=("[CLS]", ids["[CLS]"]), sep=("[SEP]", ids["[SEP]"]))
-            if frames
-            else None
-        ),
+        post_processor=processor,
         decoder=decoders.WordPiece(cleanup=True),
         model=WordPiece(vocab=ids, unk_token=unk),
     )

@@ -2,11 +2,10 @@
 
 import base64
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
 from tokbuild.diagnostics import Key, Location, TokbuildError
-from tokbuild.formats.read.tokenizer_json import Draft
+from tokbuild.formats.read.draft import Draft, ReadOptions
+from tokbuild.formats.read.tokenizer_files import Files, main_file
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import RegexPattern
@@ -22,17 +21,15 @@ _LINE = re.compile(
 _MAX_LINE = 10_000
 
 
-def holds_ranks(path: Path) -> bool:
+def recognises(files: Files) -> bool:
+    path = main_file(files)
     with disk_errors("read", path), path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = file.read(200).split("\n")[:2]
-    return (
-        len(lines) == 2
-        and all(_LINE.fullmatch(line.strip()) for line in lines if line)
-        and any(lines)
-    )
+    return len(lines) == 2 and any(lines) and all(_LINE.fullmatch(x.strip()) for x in lines if x)
 
 
-def ranks_draft(path: Path, pattern: str | None, special_tokens: Sequence[str]) -> Draft:
+def read(files: Files, options: ReadOptions) -> Draft:
+    path, (pattern, special_tokens) = main_file(files), options
     if pattern is None:
         raise TokbuildError.of(
             f"`{path}` is a tiktoken file, which does not say how text is split",
@@ -67,13 +64,13 @@ def ranks_draft(path: Path, pattern: str | None, special_tokens: Sequence[str]) 
 
 
 def _all_merges(ranks: dict[str, int]) -> list[Merge]:
-    """tiktoken joins any two neighbours that make a token, so every such cut is a merge."""
+    """tiktoken merges any adjacent pair that forms a token, so each such split is a merge."""
     merges: list[Merge] = []
     for token in by_id(ranks):
-        cuts = [
+        splits = [
             (token[:at], token[at:])
             for at in range(1, len(token))
             if token[:at] in ranks and token[at:] in ranks
         ]
-        merges += sorted(cuts, key=lambda cut: ranks[cut[0]]) if len(cuts) > 1 else cuts
+        merges += sorted(splits, key=lambda pair: ranks[pair[0]])
     return merges
