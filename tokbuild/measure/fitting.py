@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tokbuild.builder import train
-from tokbuild.corpus.readers.registry import PLAIN_TEXT, format_of
+from tokbuild.corpus.decoding import format_of
+from tokbuild.corpus.readers.registry import PLAIN_TEXT
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import open_corpus
 from tokbuild.diagnostics import TokbuildError
