@@ -8,29 +8,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokbuild.diagnostics import TokbuildError
-from tokbuild.learn.layout import Sequences, uses
+from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.component import steps_of
+from tokbuild.schema.models import AnyModel, affixes_of
 from tokbuild.schema.normalizers import BertNormalizer
 from tokbuild.schema.pre_tokenizers import Digits, Punctuation, SpaceSplit
-from tokbuild.schema.spelling import BYTE_CHARACTERS
+from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _KEEP_SPACES = ("NFC", "NFD", "Lowercase", "StripAccents")
 
 
 def choose_alphabet(
-    words: Sequences, byte_level: bool, trainer: Trainer, set_aside: Collection[str], threads: int
+    words: Sequences, byte_level: bool, trainer: Trainer, reserved: Collection[str], threads: int
 ) -> dict[str, int]:
     """Each character, in code point order, with the symbol that stands for it in `words`."""
     if byte_level:
         symbols = {char: byte for byte, char in enumerate(BYTE_CHARACTERS)}
     else:
-        symbols = {chr(point): point for point in _commonest(uses(words, threads=threads), trainer)}
-    return {char: symbols[char] for char in sorted(symbols) if char not in set_aside}
+        symbols = {
+            chr(point): point
+            for point in _most_frequent(symbol_counts(words, threads=threads), trainer)
+        }
+    return {char: symbols[char] for char in sorted(symbols) if char not in reserved}
 
 
-def loners(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
+def standalone_characters(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
     """The characters that are always a word by themselves, as "中" and "," are in BERT.
 
     Only steps that treat a character alike in any context are trusted to tell.
@@ -51,7 +55,7 @@ def loners(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
     return {char for char in characters if probe.words(f"a{char * 2}a") == ["a", char, char, "a"]}
 
 
-def _commonest(counts: NDArray[np.int64], trainer: Trainer) -> list[int]:
+def _most_frequent(counts: NDArray[np.int64], trainer: Trainer) -> list[int]:
     """`initial_alphabet`, and then code points by falling count, as far as the options allow."""
     seen = np.flatnonzero(counts)
     chosen = dict.fromkeys(map(ord, trainer.initial_alphabet))
@@ -71,3 +75,27 @@ def _commonest(counts: NDArray[np.int64], trainer: Trainer) -> list[int]:
             chosen[point] = None
             covered += int(counts[point])
     return list(chosen)
+
+
+def add_alphabet(
+    tokens: list[str],
+    alphabet: dict[str, int],
+    model: AnyModel,
+    reserved: Collection[str],
+    standalone: Collection[str],
+) -> NDArray[np.int32]:
+    """Append each character, then its affixed forms, to `tokens`. Returns `lay_out`'s ids.
+
+    `standalone` characters never continue a word, so they need no prefix.
+    """
+    prefix, suffix = affixes_of(model)
+    ids = np.full((4, max(alphabet.values(), default=0) + 2), -1, np.int32)
+    known = {token: number for number, token in enumerate(tokens)}
+    forms = {char: affixed_forms(char, prefix, suffix) for char in alphabet}
+    for form, has_prefix in enumerate([False, bool(prefix)] * 2):
+        for char, symbol in alphabet.items():
+            token = forms[char][form]
+            if token not in reserved and not (has_prefix and char in standalone):
+                ids[form, symbol] = known.setdefault(token, len(known))
+    tokens[:] = known
+    return ids

@@ -18,9 +18,9 @@ Cells = NDArray[np.int16] | NDArray[np.int32]
 GAP = 0  # a cell that no pair crosses: the end of a word, or an unknown character
 BLOCK_BITS = 7  # 128 cells share a weight
 MAX_CELLS = 2**30
-_SHORT = np.iinfo(np.int16).max
-_MIN_STRETCH = 2**15
-_MAX_STRETCHES = 8
+_INT16_MAX = np.iinfo(np.int16).max
+_MIN_SHARD = 2**15
+_MAX_SHARDS = 8
 _BYTES_PER_CELL = 12  # the cell itself and the merge loop's lists
 _LESS_TEXT = "set `trainer.min_word_count: 2`, or `max_bytes` on the largest sources"
 
@@ -41,27 +41,25 @@ class Sequences(NamedTuple):
         raw = cls(words.data, words.offsets, words.counts)
         if words.byte_level:
             return raw
-        parts = raw.stretches(threads)
+        parts = raw.shards(threads)
         firsts = np.cumsum([0, *side_by_side(_count_characters, parts)]).tolist()
         points, offsets = np.empty(firsts.pop(), np.int32), np.zeros_like(words.offsets)
-        ends = np.split(
-            offsets[1:], np.cumsum([len(part.counts) for part in parts[:-1]], dtype=int)
-        )
+        ends = np.split(offsets[1:], np.cumsum([len(part.counts) for part in parts])[:-1])
         side_by_side(partial(_decode, points), parts, firsts, ends)
         return cls(points, offsets, words.counts)
 
-    def stretches(self, threads: int) -> list["Sequences"]:
-        """The words in runs that are worth a thread each. All keep the same `symbols`."""
-        count = min(threads, _MAX_STRETCHES, 1 + len(self.counts) // _MIN_STRETCH)
+    def shards(self, threads: int) -> list["Sequences"]:
+        """The words in shards, one for each thread. All share the same `symbols`."""
+        count = min(threads, _MAX_SHARDS, 1 + len(self.counts) // _MIN_SHARD)
         bounds = pairwise(len(self.counts) * number // count for number in range(count + 1))
         return [
             Sequences(self.symbols, self.offsets[a : b + 1], self.counts[a:b]) for a, b in bounds
         ]
 
 
-def uses(words: Sequences, size: int = 0, threads: int = 1) -> NDArray[np.int64]:
-    """How often each symbol occurs in the corpus: at least `size` of them, and not -1."""
-    parts, size = words.stretches(threads), max(size, int(words.symbols.max(initial=0)) + 1)
+def symbol_counts(words: Sequences, size: int = 0, threads: int = 1) -> NDArray[np.int64]:
+    """How often each symbol occurs in the corpus: for at least `size` symbols, without -1."""
+    parts, size = words.shards(threads), max(size, int(words.symbols.max(initial=0)) + 1)
     totals = np.zeros((len(parts), size + 1), np.int64)  # the last takes the -1s
     side_by_side(_count_symbols, parts, list(totals))
     return np.asarray(totals.sum(axis=0)[:size])
@@ -95,7 +93,7 @@ def lay_out(
     if ids is None:
         same = np.append(np.arange(words.symbols.max(initial=0) + 1), -1)
         ids = np.tile(same.astype(np.int32), (4, 1))
-    parts = words.stretches(threads)
+    parts = words.shards(threads)
     weights = _distinct(np.concatenate(side_by_side(_distinct, [part.counts for part in parts])))
     groups, by_part = zip(*side_by_side(partial(_group, weights), parts), strict=True)
     sizes = np.sum(by_part, axis=0)
@@ -103,8 +101,8 @@ def lay_out(
     blocks = np.concatenate(([1], -(-sizes >> BLOCK_BITS), [1]))
     ends = np.cumsum(blocks) << BLOCK_BITS
     check_room(int(ends[-1]), _BYTES_PER_CELL)
-    # Merging waits for memory above all, so the cells are as small as they can be.
-    is_small = tokens <= _SHORT and np.diff(words.offsets).max(initial=0) <= _SHORT
+    # Merging is bound by memory access, so the cells are as small as they can be.
+    is_small = tokens <= _INT16_MAX and np.diff(words.offsets).max(initial=0) <= _INT16_MAX
     cells = np.zeros(ends[-1], np.int16 if is_small else np.int32)
     cursors = np.cumsum([ends[:-2], *by_part[:-1]], axis=0)
     side_by_side(partial(_place, cells, ids), parts, groups, list(cursors))
@@ -118,7 +116,7 @@ def _distinct(counts: NDArray[np.int64]) -> NDArray[np.int64]:
 def _group(
     weights: NDArray[np.int64], words: Sequences
 ) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """Each word's place among the weights, and the cells that each weight needs."""
+    """Each word's index among the weights, and the cells that each weight needs."""
     groups = np.searchsorted(weights, words.counts)
     sizes = np.bincount(groups, np.diff(words.offsets) + 1, len(weights)).astype(np.int64)
     return groups, sizes * (weights > 0)

@@ -11,7 +11,7 @@ from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.read.file_faults import some_of
 from tokbuild.learn.bpe.encoding import BatchEncoder
-from tokbuild.learn.layout import uses
+from tokbuild.learn.layout import symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, tokens_of, unreachable
 from tokbuild.recipe.plan import Plan
@@ -32,7 +32,7 @@ from tokbuild.schema.spelling import bare_text
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _KEY = ("prune", "vocab_size")
-_KEPT_IN_A_ROUND = 0.8
+_SHRINKING_FACTOR = 0.8
 _FOR_UNSEEN_CHARACTERS = 0.1  # of the size, where there is no room for all
 
 
@@ -46,11 +46,11 @@ def prune(plan: Plan, counts: Counts) -> Learned:
 def prune_tokenizer(
     base: TokenizerFile, words: WordCounts, options: Prune, keep: Collection[str] = ()
 ) -> TokenizerFile:
-    """The tokens that stay keep their order, and are numbered anew from 0."""
+    """The tokens that stay keep their order, and are renumbered from 0."""
     with progress.stage("Pruning"):
         known = ids_of(base.model)
         outside = len({token.content for token in base.added_tokens} - known.keys())
-        fixed = (_fixed(base, words, options.vocab_size) | set(keep)) & known.keys()
+        fixed = (_protected(base, words, options.vocab_size) | set(keep)) & known.keys()
         dead = set(unreachable(base)) - fixed
         tokens = [token for token in known if token not in dead]
         tokens.sort(key=known.__getitem__)
@@ -81,7 +81,7 @@ def prune_tokenizer(
     return base.with_model(model)
 
 
-def _fixed(base: TokenizerFile, words: WordCounts, size: int) -> set[str]:
+def _protected(base: TokenizerFile, words: WordCounts, size: int) -> set[str]:
     """What must stay: special tokens, bytes, and the characters unless they crowd the rest out."""
     fixed = not_text(base) | {token for token, _ in tokens_added_by(base.post_processor)}
     fixed |= {base.padding.pad_token} if base.padding else set()
@@ -114,20 +114,20 @@ def _prune_leaves(
     words: WordCounts,
     size: int,
 ) -> BPE:
-    """Drop only tokens that no other is made from. A dropped token's uses pass to its parts."""
-    ids, skipped = model.vocab, not_text(base) - {token.content for token in base.added_tokens}
+    """Drop only tokens that no other is made from. A dropped token's count passes to its parts."""
+    ids, skipped = (model.vocab, not_text(base) - {token.content for token in base.added_tokens})
     made = [token for token in tokens if token not in skipped]
-    cut, last_ranks = BatchEncoder(model).cut_tokens(made)
+    cut, last_ranks = BatchEncoder(model).encode_tokens(made)
     is_whole = np.diff(cut.offsets) == 1
     # However many merges spell a token, only one ever makes it: the last on its own text.
     ranks = {
         ids[made[at]]: int(last_ranks[at]) for at in np.flatnonzero(is_whole & (last_ranks >= 0))
     }
     parts = {id: [ids[part] for part in model.merges[rank]] for id, rank in ranks.items()}
-    holders = [0] * len(ids)
+    dependents = [0] * len(ids)
     for part in (part for pair in parts.values() for part in pair):
-        holders[part] += 1
-    counts = uses(segment(model, words), len(ids)).tolist()
+        dependents[part] += 1
+    counts = symbol_counts(segment(model, words), len(ids)).tolist()
     for at in np.flatnonzero(~is_whole):  # taken whole under `ignore_merges`: it saves more
         counts[ids[made[at]]] *= int(cut.offsets[at + 1] - cut.offsets[at]) - 1
     spelled = tokens_of(model)
@@ -135,15 +135,15 @@ def _prune_leaves(
     def entry(id: int) -> tuple[int, bool, int]:
         return counts[id], len(spelled[id]) == 1, -id
 
-    leaves = [entry(ids[t]) for t in tokens if not holders[ids[t]] and t not in fixed]
+    leaves = [entry(ids[t]) for t in tokens if not dependents[ids[t]] and t not in fixed]
     heapq.heapify(leaves)
     kept = {ids[token] for token in tokens}
     while len(kept) > size and leaves:
         kept.remove(id := -heapq.heappop(leaves)[2])
         for part in parts.get(id, ()):
             counts[part] += counts[id]
-            holders[part] -= 1
-            if not holders[part] and spelled[part] not in fixed:
+            dependents[part] -= 1
+            if not dependents[part] and spelled[part] not in fixed:
                 heapq.heappush(leaves, entry(part))
     merges = [model.merges[rank] for rank in sorted(ranks[id] for id in kept & ranks.keys())]
     vocab = {spelled[old]: new for new, old in enumerate(sorted(kept))}
@@ -151,12 +151,12 @@ def _prune_leaves(
 
 
 def _prune_in_rounds(model: AnyModel, fixed: set[str], words: WordCounts, size: int) -> AnyModel:
-    """Any token can go here. Words are cut anew after each round, as others take its place."""
+    """Any token can go here. Words are re-encoded after each round, as the counts shift."""
     affixes, scores = affixes_of(model), dict(model.vocab) if isinstance(model, Unigram) else {}
     tokens = tokens_of(model)
     size = max(size, len(fixed))
     while len(tokens) > size:
-        counts = uses(segment(model, words), len(tokens)).tolist()
+        counts = symbol_counts(segment(model, words), len(tokens)).tolist()
         needed = sum(
             count > 0 or token in fixed for token, count in zip(tokens, counts, strict=True)
         )
@@ -169,7 +169,7 @@ def _prune_in_rounds(model: AnyModel, fixed: set[str], words: WordCounts, size: 
                 -scores.get(tokens[id], 0),
             ),
         )
-        count = max(size, int(needed * _KEPT_IN_A_ROUND))
+        count = max(size, int(needed * _SHRINKING_FACTOR))
         tokens = [tokens[id] for id in sorted(ranked[:count])]
         model = _keeping(model, tokens)
     return model

@@ -23,7 +23,7 @@ from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _BATCH = 20_000
-_OUTLINES = 2_000_003
+_FILTER_SIZE = 2_000_003
 
 
 def segment(model: AnyModel, words: WordCounts, threads: int = 1) -> Sequences:
@@ -31,16 +31,16 @@ def segment(model: AnyModel, words: WordCounts, threads: int = 1) -> Sequences:
     sequences = Sequences.of(words, threads)
     if not isinstance(model, BPE):
         return segment_texts(model, words.spelled(), words.counts)
-    cut = BatchEncoder(model, threads).cut_words(sequences, words.byte_level).tokens
+    encoded = BatchEncoder(model, threads).encode_words(sequences, words.byte_level).tokens
     if not model.ignore_merges:
-        return cut
+        return encoded
     whole = _look_up(model.vocab, words, sequences)
-    lengths, is_whole = np.diff(cut.offsets), whole >= 0
+    lengths, is_whole = np.diff(encoded.offsets), whole >= 0
     is_kept = np.repeat(~is_whole, lengths)
-    is_kept[cut.offsets[:-1]] = True
-    cut.symbols[cut.offsets[:-1][is_whole]] = whole[is_whole]
+    is_kept[encoded.offsets[:-1]] = True
+    encoded.symbols[encoded.offsets[:-1][is_whole]] = whole[is_whole]
     offsets = np.concatenate(([0], np.cumsum(np.where(is_whole, 1, lengths))))
-    return Sequences(cut.symbols[is_kept], offsets, cut.counts)
+    return Sequences(encoded.symbols[is_kept], offsets, encoded.counts)
 
 
 def segment_texts(model: AnyModel, texts: list[str], counts: NDArray[np.int64]) -> Sequences:
@@ -69,7 +69,7 @@ def unmerged(file: TokenizerFile, model: BPE) -> list[str]:
     """The tokens that the merges do not make of their own characters."""
     skipped = not_text(file)
     tokens = [token for token in tokens_of(model) if token not in skipped]
-    lengths = np.diff(BatchEncoder(model).cut_tokens(tokens).tokens.offsets)
+    lengths = np.diff(BatchEncoder(model).encode_tokens(tokens).tokens.offsets)
     return [tokens[index] for index in np.flatnonzero(lengths > 1)]
 
 
@@ -94,28 +94,30 @@ def unreachable(file: TokenizerFile) -> list[str]:
         return []  # the longest match always takes a whole token
     skipped = not_text(file)
     pieces = [piece for piece in ids_of(model) if piece not in skipped and len(piece) > 1]
-    cut = segment_texts(model, pieces, np.ones(len(pieces), np.int64))
-    return [pieces[index] for index in np.flatnonzero(np.diff(cut.offsets) > 1)]
+    encoded = segment_texts(model, pieces, np.ones(len(pieces), np.int64))
+    return [pieces[index] for index in np.flatnonzero(np.diff(encoded.offsets) > 1)]
 
 
 def _look_up(vocab: dict[str, int], words: WordCounts, symbols: Sequences) -> NDArray[np.int32]:
-    """The id of each word, or -1. Few words are tokens, and their outlines rule out most."""
+    """The id of each word, or -1. Few words are tokens, and a cheap hash rules out most others."""
     ends = offsets_of(list(map(len, vocab)))
-    is_possible = np.zeros(_OUTLINES, np.bool_)
-    is_possible[_outlines(code_points("".join([*vocab, " "]))[_samples(ends)], ends)] = True
-    samples = symbols.symbols[_samples(symbols.offsets)]
+    is_possible = np.zeros(_FILTER_SIZE, np.bool_)
+    is_possible[_hashes(code_points("".join([*vocab, " "]))[_probes(ends)], ends)] = True
+    samples = symbols.symbols[_probes(symbols.offsets)]
     points = code_points(BYTE_CHARACTERS)[samples] if words.byte_level else samples
-    chosen = np.flatnonzero(is_possible[_outlines(points, symbols.offsets)])
+    chosen = np.flatnonzero(is_possible[_hashes(points, symbols.offsets)])
     ids = np.full(len(words.counts), -1, np.int32)
     ids[chosen] = [vocab.get(word, -1) for word in words.spelled(chosen)]
     return ids
 
 
-def _samples(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The places of each word's first, middle and last character."""
+def _probes(offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The positions of each word's first, middle and last character."""
     return np.stack((offsets[:-1], (offsets[:-1] + offsets[1:]) // 2, offsets[1:] - 1))
 
 
-def _outlines(points: NDArray[np.integer], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+def _hashes(points: NDArray[np.integer], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     first, middle, last = points
-    return np.asarray((((np.diff(offsets) * 331 + first) * 331 + middle) * 331 + last) % _OUTLINES)
+    return np.asarray(
+        (((np.diff(offsets) * 331 + first) * 331 + middle) * 331 + last) % _FILTER_SIZE
+    )

@@ -7,14 +7,14 @@ import numpy as np
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import Diagnostic, TokbuildError
-from tokbuild.learn.alphabet import choose_alphabet, loners
-from tokbuild.learn.bpe.joining import add_alphabet, joiner
+from tokbuild.learn.alphabet import add_alphabet, choose_alphabet, standalone_characters
 from tokbuild.learn.bpe.merge_loop import learn_merges
+from tokbuild.learn.bpe.merged_token import joiner
 from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out
 from tokbuild.learn.methods import Learned
-from tokbuild.learn.unigram.estimation import learn_pieces
-from tokbuild.learn.word_limit import fit_word_limit
-from tokbuild.learn.wordlevel import commonest_words
+from tokbuild.learn.unigram.em_loop import learn_pieces
+from tokbuild.learn.wordlevel import most_frequent_words
+from tokbuild.learn.wordpiece_limit import fit_word_limit
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.resolve.numbering import around_learned
 from tokbuild.recipe.training import Trainer
@@ -38,11 +38,9 @@ def train(plan: Plan, counts: Counts) -> Learned:
     """The method of `trainer`."""
     file, recipe, notes = plan.file, plan.recipe, list[Diagnostic]()
     assert recipe.trainer
-    words, set_aside = counts(file), [token.content for token in file.added_tokens]
+    words, added = counts(file), [token.content for token in file.added_tokens]
     trainer = recipe.trainer.replace(initial_alphabet=_alphabet(file, recipe.trainer))
-    model = learn_model(
-        words, file.model, trainer, set_aside, threads=counts.threads, pipeline=file
-    )
+    model = learn_model(words, file.model, trainer, added, threads=counts.threads, pipeline=file)
     if isinstance(model, WordPiece):
         is_fixed = recipe.model is not None and recipe.model.spells_out("max_input_chars_per_word")
         model, notes = fit_word_limit(model, words, is_fixed)
@@ -53,17 +51,17 @@ def learn_model(
     words: WordCounts,
     model: AnyModel,
     trainer: Trainer,
-    set_aside: Sequence[str],
+    added: Sequence[str],
     *,
     threads: int = 1,
     pipeline: TokenizerFile | None = None,
 ) -> AnyModel:
     """Fill `model`'s empty vocabulary, with ids from 0.
 
-    The tokens `set_aside` count toward the size, but are left out and are never learned.
+    The `added` tokens count toward the size, but are left out and are never learned.
     `pipeline` spares the vocabulary those affixed characters that it can never produce.
     """
-    reserved = frozenset(set_aside)
+    reserved = frozenset(added)
     if isinstance(model, WordLevel):
         learned: AnyModel = _learn_words(words, model, trainer, reserved)
     else:
@@ -85,7 +83,7 @@ def _learn_words(
 ) -> WordLevel:
     size = _room(trainer, reserved, 1, "one word")
     min_count = max(trainer.min_frequency, trainer.min_word_count) * words.scale
-    tokens = commonest_words(words, size, min_count, trainer.max_token_length, reserved)
+    tokens = most_frequent_words(words, size, min_count, trainer.max_token_length, reserved)
     return model.replace(vocab=_numbered(tokens))
 
 
@@ -98,19 +96,16 @@ def _learn_subwords(
     pipeline: TokenizerFile | None,
 ) -> AnyModel:
     if isinstance(model, Unigram) and model.byte_fallback:
-        # Were one of these unknown, the text "<0x41>" would be cheapest as that byte's token.
-        trainer = trainer.replace(
-            initial_alphabet=[*trainer.initial_alphabet, *"<0x>123456789ABCDEF"]
-        )
+        # If one of these were unknown, the literal text "<0x41>" would encode as that byte token.
+        needed = [*trainer.initial_alphabet, *"<0x>123456789ABCDEF"]
+        trainer = trainer.replace(initial_alphabet=needed)
     sequences = Sequences.of(words, threads)
     alphabet = choose_alphabet(sequences, words.byte_level, trainer, reserved, threads)
     if trainer.min_word_count:
         is_common = words.counts >= trainer.min_word_count * words.scale
         sequences = sequences._replace(counts=np.where(is_common, words.counts, 0))
-    tokens = [
-        token for token in BYTE_TOKENS if falls_back_to_bytes(model) and token not in reserved
-    ]
-    alone = loners(alphabet, pipeline) if pipeline and affixes_of(model)[0] else ()
+    tokens = [byte for byte in BYTE_TOKENS if falls_back_to_bytes(model) and byte not in reserved]
+    alone = standalone_characters(alphabet, pipeline) if pipeline and affixes_of(model)[0] else ()
     ids = add_alphabet(tokens, alphabet, model, reserved, alone)
     advice = "" if words.byte_level else ", or drop rare characters with `character_coverage`"
     size = _room(trainer, reserved, len(tokens), f"{len(tokens)} characters and bytes", advice)
@@ -148,7 +143,7 @@ def _numbered(tokens: list[str]) -> dict[str, int]:
 
 
 def _alphabet(file: TokenizerFile, trainer: Trainer) -> list[str]:
-    """Those asked for, and the white space that the pipeline keeps, which lines do not show."""
+    """`initial_alphabet`, plus the white space that a corpus read by line may never contain."""
     spelling = Spelling.of(file)
     if spelling.byte_level:
         return []

@@ -1,4 +1,4 @@
-"""WordLevel: the commonest whole words."""
+"""WordLevel: the most frequent whole words."""
 
 from collections.abc import Collection
 
@@ -8,7 +8,7 @@ from tokbuild.count.words import WordCounts
 from tokbuild.schema.spelling import spell_bytes
 
 
-def commonest_words(
+def most_frequent_words(
     words: WordCounts, size: int, min_count: int, max_length: int | None, skip: Collection[str]
 ) -> list[str]:
     """At most `size` words by falling count, and in code point order among equals."""

@@ -1,8 +1,8 @@
 """A lexicon's patterns, rewritten so that the first match is the longest.
 
 A regex engine takes the first option that works, so `a|ab` finds `a` in `ab`. A regex that is read
-off a deterministic automaton has at most one way on at each character. It goes as far as it can,
-and falls back to the last place where a pattern ended: `ab?`.
+off a DFA has at most one branch that fits each character. So it goes as far as it can,
+and backtracks to the last position where a pattern ended: `ab?`.
 """
 
 import functools
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tokenizers import Regex
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, collecting, library_errors, refuse
-from tokbuild.lexicon.minimal_dfa import MinimalDFA, TooIntricate
+from tokbuild.lexicon.minimal_dfa import MinimalDFA, TooComplex
 from tokbuild.regex.parser import (
     Choice,
     Concat,
@@ -33,12 +33,12 @@ _AT_MOST = re.compile(r"\?|\{0,(\d+)\}")
 _SUBSET = "keep to text, classes, groups, `|`, `?`, `*`, `+` and `{m,n}`; or use a `Split` step"
 
 
-class _Written(NamedTuple):
+class _Fragment(NamedTuple):
     regex: str
     nesting: int = 0
 
 
-_NOTHING = _Written("")
+_EMPTY = _Fragment("")
 
 
 class Patterns:
@@ -52,23 +52,22 @@ class Patterns:
                 trees.append(_parse(source))
         refuse(faults)
         try:
-            self._writer = _Writer(trees)
-        except TooIntricate:
-            raise _too_intricate(sources, trees) from None
-        self.regex = self._writer.tails[0]
+            self._converter = _DFAToRegex(trees)
+        except TooComplex:
+            raise _too_complex(sources, trees) from None
+        self.regex = self._converter.tails[0]
         if sources and not self.regex:
-            raise TokbuildError.of(
-                "the patterns match no text", "check their classes", ("patterns",)
-            )
-        self._optional = [tail and f"(?:{tail})?" for tail in self._writer.tails]
+            message = "the patterns match no text"
+            raise TokbuildError.of(message, "check their classes", ("patterns",))
+        self._optional = [tail and f"(?:{tail})?" for tail in self._converter.tails]
 
     def after(self, word: str) -> str | None:
-        """A regex for the longest way to go on from `word`; None if a pattern matches all of it."""
-        automaton = self._writer.automaton
-        state = automaton.run(word)
+        """A regex for the longest continuation of `word`; None if a pattern matches all of it."""
+        dfa = self._converter.dfa
+        state = dfa.run(word)
         if state is None:
             return ""
-        return None if automaton.accepts[state] else self._optional[state]
+        return None if dfa.accepts[state] else self._optional[state]
 
 
 def _parse(source: str) -> Node:
@@ -91,7 +90,7 @@ def _parse(source: str) -> Node:
 
 
 def _order_dependent(node: Node) -> Iterator[str]:
-    """The parts whose meaning is more than a set of texts, which has a longest member."""
+    """The constructs whose meaning depends on context or on the order of backtracking."""
     match node:
         case Look():
             yield "an anchor, a look ahead or behind, or a possessive repeat"
@@ -104,87 +103,87 @@ def _order_dependent(node: Node) -> Iterator[str]:
                 yield from _order_dependent(part)
 
 
-def _too_intricate(sources: list[str], trees: list[Node]) -> TokbuildError:
+def _too_complex(sources: list[str], trees: list[Node]) -> TokbuildError:
     help = "use `+` in place of long counted repeats, and list fixed text under `words`"
     for index, tree in enumerate(trees):
         try:
-            _Writer([tree])
-        except TooIntricate:
+            _DFAToRegex([tree])
+        except TooComplex:
             message = f"`{sources[index]}` is too intricate to rewrite for the longest match"
             return TokbuildError.of(message, help, ("patterns", index))
     message = "together, the patterns are too intricate to rewrite for the longest match"
     return TokbuildError.of(message, help, ("patterns",))
 
 
-class _Writer:
-    """`tails` has the regex that goes on from each state in which no pattern ends."""
+class _DFAToRegex:
+    """`tails` has, for each non-accepting state, the regex that leads on to acceptance."""
 
     def __init__(self, trees: list[Node]) -> None:
-        self.automaton = MinimalDFA(trees)
-        self._spell = functools.cache(self.automaton.spell)
-        self._written: dict[tuple[int, int | None, frozenset[int]], _Written | None] = {}
-        self._reach = [self._reachable(state) for state in range(len(self.automaton.moves))]
+        self.dfa = MinimalDFA(trees)
+        self._spell = functools.cache(self.dfa.spell)
+        self._fragments: dict[tuple[int, int | None, frozenset[int]], _Fragment | None] = {}
+        self._reach = [self._reachable(state) for state in range(len(self.dfa.transitions))]
         self.tails = [
-            "" if accepts else (self._from(state, None, frozenset()) or _NOTHING).regex
-            for state, accepts in enumerate(self.automaton.accepts)
+            "" if accepts else (self._from(state, None, frozenset()) or _EMPTY).regex
+            for state, accepts in enumerate(self.dfa.accepts)
         ]
 
     def _reachable(self, start: int) -> set[int]:
         seen, pending = {start}, [start]
         while pending:
-            new = self.automaton.moves[pending.pop()].keys() - seen
+            new = self.dfa.transitions[pending.pop()].keys() - seen
             seen |= new
             pending += new
         return seen
 
-    def _from(self, state: int, goal: int | None, passed: frozenset[int]) -> _Written | None:
-        """Every way from `state` to `goal`, or else to a pattern's end, that avoids `passed`.
+    def _from(self, state: int, goal: int | None, visited: frozenset[int]) -> _Fragment | None:
+        """Every path from `state` to `goal`, or else to an accepting state, that avoids `visited`.
 
-        That is any number of rounds back to `state`, and then one way that never returns.
+        That is any number of loops back to `state`, and then one path that never returns.
         """
-        key = state, goal, passed & self._reach[state]
-        if key not in self._written:
-            if len(passed) > _MAX_PATH or len(self._written) > _MAX_WORK:
-                raise TooIntricate
-            rounds = self._steps(state, state, passed | {state})
-            exits = self._steps(state, goal, passed | {state})
-            may_end = goal is None and self.automaton.accepts[state]
-            parts = [_group(rounds, "*"), _group(exits, "?" * may_end)]
-            whole = _Written(parts[0].regex + parts[1].regex, max(part.nesting for part in parts))
+        key = state, goal, visited & self._reach[state]
+        if key not in self._fragments:
+            if len(visited) > _MAX_PATH or len(self._fragments) > _MAX_WORK:
+                raise TooComplex
+            loops = self._branches(state, state, visited | {state})
+            exits = self._branches(state, goal, visited | {state})
+            may_end = goal is None and self.dfa.accepts[state]
+            parts = [_group(loops, "*"), _group(exits, "?" * may_end)]
+            whole = _Fragment(parts[0].regex + parts[1].regex, max(part.nesting for part in parts))
             if whole.nesting > MAX_NESTING or len(whole.regex) > _MAX_LENGTH:
-                raise TooIntricate
-            self._written[key] = whole if exits or may_end else None
-        return self._written[key]
+                raise TooComplex
+            self._fragments[key] = whole if exits or may_end else None
+        return self._fragments[key]
 
-    def _steps(
-        self, state: int, goal: int | None, passed: frozenset[int]
-    ) -> list[tuple[str, _Written]]:
-        """Each way on from `state`, as its first character and the rest."""
-        steps = []
-        for to, mask in self.automaton.moves[state].items():
+    def _branches(
+        self, state: int, goal: int | None, visited: frozenset[int]
+    ) -> list[tuple[str, _Fragment]]:
+        """Each path from `state`, as its first character and the rest."""
+        branches = []
+        for to, mask in self.dfa.transitions[state].items():
             if to == goal:
-                steps.append((self._spell(mask), _NOTHING))
+                branches.append((self._spell(mask), _EMPTY))
                 continue
-            is_open = to not in passed and (goal is None or goal in self._reach[to])
-            if is_open and (rest := self._from(to, goal, passed)):
-                steps.append((self._spell(mask), rest))
-        return steps
+            is_open = to not in visited and (goal is None or goal in self._reach[to])
+            if is_open and (rest := self._from(to, goal, visited)):
+                branches.append((self._spell(mask), rest))
+        return branches
 
 
-def _group(steps: list[tuple[str, _Written]], repeat: str) -> _Written:
-    """A choice among steps, in as few groups as will do: `(?:a(?:a)?)?` is `a{0,2}`."""
-    if not steps:
-        return _NOTHING
-    (first, rest), *others = steps
+def _group(branches: list[tuple[str, _Fragment]], repeat: str) -> _Fragment:
+    """A choice among branches, in as few groups as will do: `(?:a(?:a)?)?` is `a{0,2}`."""
+    if not branches:
+        return _EMPTY
+    (first, rest), *others = branches
     options = "|".join(
         f"{char}+{then.regex[len(char) + 1 :]}"
         if then.regex.startswith(char + "*")
         else char + then.regex
-        for char, then in steps
+        for char, then in branches
     )
     if not others and not (repeat and rest.regex):
-        return _Written(options + repeat, rest.nesting)
+        return _Fragment(options + repeat, rest.nesting)
     more = rest.regex.startswith(first) and _AT_MOST.fullmatch(rest.regex, len(first))
     if more and not others and repeat == "?":
-        return _Written(f"{first}{{0,{int(more[1] or 1) + 1}}}")
-    return _Written(f"(?:{options}){repeat}", 1 + max(then.nesting for _, then in steps))
+        return _Fragment(f"{first}{{0,{int(more[1] or 1) + 1}}}")
+    return _Fragment(f"(?:{options}){repeat}", 1 + max(then.nesting for _, then in branches))

@@ -52,9 +52,8 @@ def compile_lexicon(lexicon: Lexicon, root: Path) -> Split:
         words = read_words(project_file(root, lexicon.words, ("words",)))
         if not words:
             message = f"`{lexicon.words}` holds no words"
-            raise TokbuildError.of(
-                message, "put one on each line, or leave `words` out", ("words",)
-            )
+            help = "put one on each line, or leave `words` out"
+            raise TokbuildError.of(message, help, ("words",))
     else:
         words = lexicon.words
     if not words and not lexicon.patterns:

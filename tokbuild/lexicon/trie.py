@@ -1,7 +1,7 @@
 r"""Words and patterns as one regex whose first match is the longest.
 
-The words form a trie, so the longest word is found first. Wherever a word ends, the patterns may go
-on from the state that the word left them in. Only if no word matches do the patterns start afresh.
+The words form a trie, so the longest word is found first. Wherever a word ends, the patterns may
+continue from the DFA state after that word. They start from the beginning only if no word matches.
 The words `1a`, `1ab` and `x` with the pattern `x?\d+` give `(?:1a(?:b)?|x(?:\d+)?)|(?:x\d+|\d+)`.
 """
 
@@ -31,7 +31,7 @@ def longest_match(words: Iterable[str], patterns: Patterns) -> str:
 
 
 def _node(entries: list[Entry], nesting: int) -> str:
-    """The regex for sorted entries, fit to follow other text."""
+    """The regex for sorted entries, safe to concatenate."""
     word, tail = entries[0]
     if len(entries) == 1:
         return escape(word) + tail

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.words import word_counts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn import layout
-from tokbuild.learn.bpe import census
+from tokbuild.learn.bpe import pair_counting
 from tokbuild.learn.bpe.merge_loop import learn_merges
 from tokbuild.learn.layout import Sequences, lay_out
 
@@ -58,7 +58,7 @@ def test_any_start_gives_the_textbook_merges(words, size, longest, min_count, th
 
     # The last two can be made again, from their parts.
     tokens, expected = ["a", "b", "c", "ab", "aab"], ["a", "b", "c", "ab", "aab"]
-    with patch.object(census, "_MIN_STRETCH", 1), patch.object(layout, "_MIN_STRETCH", 1):
+    with patch.object(pair_counting, "_MIN_SHARD", 1), patch.object(layout, "_MIN_SHARD", 1):
         laid = layout_of(words, threads, size if threads % 2 else 10**6)  # short cells, or long
         merges = learn_merges(laid, tokens, size, join, min_count, threads)
     copies = [(list(word), count) for word, count in words]
@@ -89,7 +89,7 @@ def test_the_last_id_may_be_higher_than_a_short_cell_can_say(size):
 
 @given(st.dictionaries(st.text(min_size=1), st.just(1)), st.integers(1, 4))
 def test_words_become_their_code_points(counts, threads):
-    with patch.object(layout, "_MIN_STRETCH", 1):
+    with patch.object(layout, "_MIN_SHARD", 1):
         symbols, offsets, _ = Sequences.of(word_counts(counts), threads)
     assert ["".join(map(chr, symbols[i:j])) for i, j in pairwise(offsets)] == list(counts)
 

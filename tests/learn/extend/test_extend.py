@@ -46,7 +46,7 @@ def any_bpe(draw):
     any_bpe(), st.lists(st.text("aabéx", min_size=1, max_size=30), unique=True), st.integers(1, 3)
 )
 def test_words_are_cut_as_the_library_cuts_them(model, words, threads):
-    with patch("tokbuild.learn.layout._MIN_STRETCH", 1):
+    with patch("tokbuild.learn.layout._MIN_SHARD", 1):
         cut = segment(model, word_counts(dict.fromkeys(words, 1)), threads)
     ours = [cut.symbols[a:b].clip(0).tolist() for a, b in pairwise(cut.offsets)]
     assert ours == ids(TokenizerFile(model=model).runtime(), words)

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, trainers
 from tests.words import word_counts
 from tokbuild.learn.layout import Sequences, lay_out
 from tokbuild.learn.train import learn_model
-from tokbuild.learn.unigram import estimation, lattice
+from tokbuild.learn.unigram import em_loop, lattice
 from tokbuild.learn.unigram.seeds import common_substrings
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import Unigram
@@ -22,10 +22,10 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 corpora = st.dictionaries(st.text("abc", min_size=1, max_size=12), st.integers(1, 5), max_size=8)
 
 
-def substrings(counts, max_length, floor):
+def substrings(counts, max_length, threshold):
     layout = lay_out(Sequences.of(word_counts(counts)))
-    found = common_substrings(layout, max_length, floor)
-    spans = found.pieces[["place", "length"]].tolist()
+    found = common_substrings(layout, max_length, threshold)
+    spans = found.pieces[["position", "length"]].tolist()
     texts = ["".join(chr(cell - 1) for cell in layout.cells[at : at + n]) for at, n in spans]
     return layout, found, texts
 
@@ -43,50 +43,52 @@ def learn(words, size, threads=1):
 
 
 @given(corpora, st.integers(1, 6), st.integers(1, 6))
-def test_seeds_are_the_characters_and_the_common_substrings(counts, max_length, floor):
+def test_seeds_are_the_characters_and_the_common_substrings(counts, max_length, threshold):
     expected = Counter()
     for word, count in counts.items():
         for start in range(len(word)):
             for end in range(start + 1, min(len(word), start + max_length) + 1):
                 expected[word[start:end]] += count
-    _, found, texts = substrings(counts, max_length, floor)
+    _, found, texts = substrings(counts, max_length, threshold)
     seeds = [(texts[piece], found.pieces["count"][piece]) for piece in found.order[1:]]
     assert seeds == sorted(
-        ((text, count) for text, count in expected.items() if count >= floor or len(text) == 1),
+        ((text, count) for text, count in expected.items() if count >= threshold or len(text) == 1),
         key=lambda seed: (len(seed[0]), seed[0]),
     )
 
 
 @given(corpora, st.sampled_from([1, 10**9]))
 @example({"ab": 1}, 1)
-@example({"abcab" * 40: 2}, 10**9)  # its chance is far below the smallest float
+@example({"abcab" * 40: 2}, 10**9)  # its probability is far below the smallest float
 def test_expected_counts_equal_those_from_exact_arithmetic(counts, rarity):
     layout, found, texts = substrings(counts, 3, 1)
-    chances = {text: Fraction(1, (2 + ord(text[0]) % 3) * rarity) for text in texts[1:]}
+    probabilities = {text: Fraction(1, (2 + ord(text[0]) % 3) * rarity) for text in texts[1:]}
     expected = Counter()
     for word, count in counts.items():
         size = len(word)
         edges = [(i, j) for i in range(size) for j in range(i + 1, min(i + 3, size) + 1)]
         head, tail = Counter({0: 1}), Counter({size: 1})
         for i, j in edges:
-            head[j] += head[i] * chances[word[i:j]]
+            head[j] += head[i] * probabilities[word[i:j]]
         for i, j in reversed(edges):
-            tail[i] += chances[word[i:j]] * tail[j]
+            tail[i] += probabilities[word[i:j]] * tail[j]
         for i, j in edges:
-            expected[word[i:j]] += float(count * head[i] * chances[word[i:j]] * tail[j] / tail[0])
+            expected[word[i:j]] += float(
+                count * head[i] * probabilities[word[i:j]] * tail[j] / tail[0]
+            )
 
-    links = np.zeros(len(texts), lattice.LINK)
-    links[["shorter", "length"]] = found.pieces[["shorter", "length"]]
-    links["chance"][1:] = [float(chance) for chance in chances.values()]
-    words = lattice.Lattice(found.longest, layout.weights, links)
-    totals, steps = np.zeros(len(texts), np.int64), np.empty(201, lattice.STEP)
+    nodes = np.zeros(len(texts), lattice.NODE)
+    nodes[["prefix", "length"]] = found.pieces[["prefix", "length"]]
+    nodes["probability"][1:] = [float(probability) for probability in probabilities.values()]
+    words = lattice.Lattice(found.longest, layout.weights, nodes)
+    totals, steps = np.zeros(len(texts), np.int64), np.empty(201, lattice.STATE)
     lattice.expect_counts(words, 0, len(layout.cells) - 1, 2.0**40, steps, totals)
     assert totals[1:] / 2**40 == pytest.approx([expected[text] for text in texts[1:]], abs=1e-3)
 
 
 @given(st.floats(1e-30, 1))
 def test_the_portable_logarithm_is_accurate(value):
-    assert estimation._log(np.array([value]))[0] == pytest.approx(math.log(value), abs=1e-12)
+    assert em_loop._log(np.array([value]))[0] == pytest.approx(math.log(value), abs=1e-12)
 
 
 def test_a_frequent_word_becomes_a_piece():
@@ -96,7 +98,7 @@ def test_a_frequent_word_becomes_a_piece():
 def test_the_thread_count_changes_no_score(monkeypatch):
     words = invented_words(3000)
     expected = learn(words, 200)
-    monkeypatch.setattr(estimation, "_CHUNK", 100)
+    monkeypatch.setattr(em_loop, "_TASK_CELLS", 100)
     assert learn(words, 200, threads=2) == learn(words, 200, threads=8) == expected
 
 

@@ -17,7 +17,7 @@ MAX_TOKEN_LENGTH = 1000
 
 _MAX_ATTEMPTS = 200
 _SHUFFLE_EVERY = 5  # attempts, to get out of a cycle
-_WORK = 500_000  # tokens tried over all attempts
+_MAX_WORK = 500_000  # tokens tried over all attempts
 
 
 def complete_merges(plan: Plan, counts: Counts) -> Learned:
@@ -40,7 +40,7 @@ def derive_merges(model: BPE, skip: Collection[str] = ()) -> list[Merge]:
     if model.ignore_merges:  # such tokens are still taken when they are a whole word
         return merges
     faults = []
-    if impossible := [token for token in deriver.parts if token not in deriver.cuts]:
+    if impossible := [token for token in deriver.parts if token not in deriver.splits]:
         faults.append(
             Diagnostic(
                 f"no merge can make {some_of(impossible)}: a token must be two others, joined",
@@ -89,25 +89,25 @@ class _Deriver:
     def __init__(self, model: BPE, tokens: list[str]) -> None:
         self.model = model
         self.parts = {token: characters_of(token, model) for token in tokens}
-        # The tokens that some merges could make, each with the places where it can be cut.
-        self.cuts: dict[str, list[int]] = {}
+        # The tokens that some merges could make, each with the positions where it can be split.
+        self.splits: dict[str, list[int]] = {}
         for token, parts in sorted(self.parts.items(), key=lambda item: len(item[1])):
-            places = range(1, len(parts) if len(parts) <= MAX_TOKEN_LENGTH else 0)
-            halves = {at: (self._joined(parts[:at]), self._joined(parts[at:])) for at in places}
-            cuts = [at for at, (a, b) in halves.items() if a in self.cuts and b in self.cuts]
-            if cuts or len(parts) == 1:
-                self.cuts[token] = cuts
+            positions = range(1, len(parts) if len(parts) <= MAX_TOKEN_LENGTH else 0)
+            halves = {at: (self._joined(parts[:at]), self._joined(parts[at:])) for at in positions}
+            splits = [at for at, (a, b) in halves.items() if a in self.splits and b in self.splits]
+            if splits or len(parts) == 1:
+                self.splits[token] = splits
 
     def best_attempt(self) -> tuple[list[Merge], list[str]]:
         """Tokens that get stuck go first in the next attempt, with all that their halves need."""
-        order = sorted((t for t in self.cuts if self.cuts[t]), key=self.model.vocab.__getitem__)
+        order = sorted((t for t in self.splits if self.splits[t]), key=self.model.vocab.__getitem__)
         best = latest = self._attempt(order)
-        for turn in range(min(_MAX_ATTEMPTS, 1 + _WORK // (len(order) + 1))):
+        for turn in range(min(_MAX_ATTEMPTS, 1 + _MAX_WORK // (len(order) + 1))):
             if not latest[1]:
                 break
             first = [needed for token in latest[1] for needed in self._tree(token, turn)]
             if turn % _SHUFFLE_EVERY == _SHUFFLE_EVERY - 1:
-                first = sorted(order, key=partial(_lot, turn))
+                first = sorted(order, key=partial(_seeded_hash, turn))
             order = list(dict.fromkeys(first + order))
             latest = self._attempt(order)
             best = min(best, latest, key=lambda attempt: len(attempt[1]))
@@ -132,8 +132,8 @@ class _Deriver:
         """The token, after the tokens that one way of building it passes through."""
         waiting, found = [token], []
         while waiting:
-            if cuts := self.cuts[token := waiting.pop()]:
-                at, parts = cuts[_lot(turn, token) % len(cuts)], self.parts[token]
+            if splits := self.splits[token := waiting.pop()]:
+                at, parts = splits[_seeded_hash(turn, token) % len(splits)], self.parts[token]
                 waiting += [self._joined(parts[:at]), self._joined(parts[at:])]
                 found.append(token)
         return reversed(found)
@@ -144,6 +144,6 @@ class _Deriver:
         return "".join(parts)
 
 
-def _lot(turn: int, token: str) -> int:
-    """A random number that is the same on every machine."""
+def _seeded_hash(turn: int, token: str) -> int:
+    """A pseudo-random number that is the same on every machine."""
     return int.from_bytes(sha256(f"{turn} {token}".encode()).digest()[:4])

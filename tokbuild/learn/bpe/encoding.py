@@ -1,4 +1,4 @@
-"""Cutting many words with a BPE model at once, exactly as the library cuts each."""
+"""Encoding many words with a BPE model at once, exactly as the library encodes each."""
 
 from functools import partial
 from typing import NamedTuple
@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 from tokbuild.corpus.block import offsets_of
 from tokbuild.jit import helper, tight_kernel
 from tokbuild.jit.intrinsics import pick
-from tokbuild.learn.bpe.pairs import Records, find, home, key_of
-from tokbuild.learn.layout import Sequences, uses
+from tokbuild.learn.bpe.pair_table import Records, find, home_slot, key_of
+from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.schema.models import BPE, affixes_of
 from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms, bare_text
 from tokbuild.system.threads import side_by_side
 
-# A table as in pairs.py. Its keys hold ids + 1, so that 0 is left for what has no id.
-_MERGE = np.dtype([("key", "i8"), ("rank", "i4"), ("product", "i4")], align=True)
-# One character of the word being cut. Only the first of each token counts: it has the places of
-# the tokens beside it, its own id + 1, and what it would make with the next.
-_CHARACTER = np.dtype([(name, "u4") for name in ("before", "after", "symbol", "product")])
+# A table as in pair_table.py. Its keys hold ids + 1, so that 0 is left for what has no id.
+_MERGE = np.dtype([("key", "i8"), ("rank", "i4"), ("merged", "i4")], align=True)
+# The word being encoded is a doubly linked list, with a token's node at its first character: the
+# positions of its neighbours, its own id + 1, and what it would merge into with the next.
+_CHARACTER = np.dtype([(name, "u4") for name in ("previous", "next", "symbol", "merged")])
 _NO_MERGE = 2**62
-_RECENT = 2**14
+_CACHE_SLOTS = 2**14
 
 
 class _Merges(NamedTuple):
     table: Records
-    recent: Records  # the answer last found for a slot, or a product of 0: it stays in the cache
+    cache: Records  # recent lookups, misses included; small enough to stay in the CPU's cache
 
 
 class Segmentation(NamedTuple):
@@ -39,19 +39,19 @@ class BatchEncoder:
 
     def __init__(self, model: BPE, threads: int = 1) -> None:
         self._model, self._threads = model, threads
-        parts, products = (np.frombuffer(ids, np.int64) for ids in model.merge_ids()[:2])
-        self._table = np.zeros(1 << (len(products) * 3 // 2).bit_length(), _MERGE)
-        _fill(self._table, parts, products)
+        parts, merged_ids = (np.frombuffer(ids, np.int64) for ids in model.merge_ids()[:2])
+        self._table = np.zeros(1 << (len(merged_ids) * 3 // 2).bit_length(), _MERGE)
+        _fill(self._table, parts, merged_ids)
 
-    def cut_words(self, words: Sequences, byte_level: bool) -> Segmentation:
+    def encode_words(self, words: Sequences, byte_level: bool) -> Segmentation:
         """`words` are bytes or code points, and none is empty."""
         forms = np.ones(len(words.symbols), np.uint8)
         forms[words.offsets[:-1]] = 0
         forms[words.offsets[1:] - 1] += 2
-        return self._cut(words, forms, byte_level)
+        return self._encode(words, forms, byte_level)
 
-    def cut_tokens(self, tokens: list[str]) -> Segmentation:
-        """Each token from its own characters, at the place in a word that its affixes name."""
+    def encode_tokens(self, tokens: list[str]) -> Segmentation:
+        """Each token from its own characters, at the position in a word that its affixes name."""
         prefix, suffix = affixes_of(self._model)
         texts = [bare_text(t, prefix, suffix) for t in tokens] if prefix or suffix else tokens
         symbols = code_points("".join(texts))
@@ -61,32 +61,34 @@ class BatchEncoder:
             is_ending = bool(suffix) and tokens[index].endswith(text + suffix)
             forms[offsets[index]] = len(tokens[index]) > len(text) + is_ending * len(suffix)
             forms[offsets[index + 1] - 1] += 2 * is_ending
-        return self._cut(Sequences(symbols, offsets, np.ones(len(texts), np.int64)), forms, False)
+        return self._encode(
+            Sequences(symbols, offsets, np.ones(len(texts), np.int64)), forms, False
+        )
 
-    def _cut(self, words: Sequences, forms: NDArray[np.uint8], byte_level: bool) -> Segmentation:
+    def _encode(self, words: Sequences, forms: NDArray[np.uint8], byte_level: bool) -> Segmentation:
         """A form is 1 if the symbol continues a word, plus 2 if it ends one."""
         vocab, (prefix, suffix) = self._model.vocab, affixes_of(self._model)
         once = words._replace(counts=np.ones_like(words.counts))
-        present = range(256) if byte_level else np.flatnonzero(uses(once)).tolist()
+        present = range(256) if byte_level else np.flatnonzero(symbol_counts(once)).tolist()
         ids = np.full((4, max(present, default=0) + 1), -1, np.int32)
         for symbol in present:
             char = BYTE_CHARACTERS[symbol] if byte_level else chr(symbol)
             spellings = affixed_forms(char, prefix, suffix)
             ids[:, symbol] = [vocab.get(spelling, -1) for spelling in spellings]
-        cut = partial(self._cut_stretch, ids, forms)
-        parts = zip(*side_by_side(cut, words.stretches(self._threads)), strict=True)
+        encode = partial(self._encode_shard, ids, forms)
+        parts = zip(*side_by_side(encode, words.shards(self._threads)), strict=True)
         tokens, lengths, last_ranks = map(np.concatenate, parts)
         return Segmentation(Sequences(tokens, offsets_of(lengths), words.counts), last_ranks)
 
-    def _cut_stretch(
+    def _encode_shard(
         self, ids: NDArray[np.int32], forms: NDArray[np.uint8], words: Sequences
     ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
         lengths = np.diff(words.offsets)
         tokens, last_ranks = np.empty(lengths.sum(), np.int32), np.empty(len(lengths), np.int32)
         room = int(lengths.max(initial=0)) + 2
         space = np.empty(room, _CHARACTER), np.empty(2 * room, np.int64)
-        merges = _Merges(self._table, np.zeros(_RECENT, _MERGE))
-        size = _cut_all(merges, ids, forms, words, *space, tokens, lengths, last_ranks)
+        merges = _Merges(self._table, np.zeros(_CACHE_SLOTS, _MERGE))
+        size = _encode_all(merges, ids, forms, words, *space, tokens, lengths, last_ranks)
         return tokens[:size], lengths, last_ranks
 
 
@@ -95,41 +97,41 @@ def code_points(text: str) -> NDArray[np.int32]:
 
 
 @tight_kernel
-def _fill(table: Records, parts: NDArray[np.int64], products: NDArray[np.int64]) -> None:
+def _fill(table: Records, parts: NDArray[np.int64], merged_ids: NDArray[np.int64]) -> None:
     """A repeated merge ends up with its last rank, as in the library."""
-    for rank in range(len(products)):
+    for rank in range(len(merged_ids)):
         left, right = parts[2 * rank] + 1, parts[2 * rank + 1] + 1
-        if left and right and products[rank] >= 0:
+        if left and right and merged_ids[rank] >= 0:
             merge = table[find(table, key_of(left, right))]
             merge["key"], merge["rank"] = key_of(left, right), rank
-            merge["product"] = products[rank] + 1
+            merge["merged"] = merged_ids[rank] + 1
 
 
 @helper
-def _offer(merges: _Merges, word: Records, at: int) -> int:
-    """The merge of a token with the next as rank << 32 | place, so that the least goes first."""
+def _candidate(merges: _Merges, word: Records, at: int) -> int:
+    """The merge of a token with the next as rank << 32 | position, so that the least goes first."""
     token = word[np.uintp(at)]
-    key = key_of(token["symbol"], word[token["after"]]["symbol"])
-    merge = merges.recent[home(merges.recent, key)]
+    key = key_of(token["symbol"], word[token["next"]]["symbol"])
+    merge = merges.cache[home_slot(merges.cache, key)]
     if merge["key"] != key:
         found = merges.table[find(merges.table, key)]
-        merge["key"], merge["rank"], merge["product"] = key, found["rank"], found["product"]
-    token["product"] = merge["product"]
-    return int(pick(merge["product"] != 0, key_of(merge["rank"], at), _NO_MERGE))
+        merge["key"], merge["rank"], merge["merged"] = key, found["rank"], found["merged"]
+    token["merged"] = merge["merged"]
+    return int(pick(merge["merged"] != 0, key_of(merge["rank"], at), _NO_MERGE))
 
 
 @helper
-def _update(tree: NDArray[np.int64], leaf: int, offer: int) -> None:
-    """Every node of the tree is the least of its two children, so node 1 is the best offer."""
+def _update(tree: NDArray[np.int64], leaf: int, candidate: int) -> None:
+    """A tournament tree: each node is the minimum of its children, so node 1 is the best merge."""
     node, one = np.uintp(leaf), np.uintp(1)
     while node > one:
-        tree[node] = offer
-        offer, node = min(offer, tree[node ^ one]), node >> one
-    tree[1] = offer
+        tree[node] = candidate
+        candidate, node = min(candidate, tree[node ^ one]), node >> one
+    tree[1] = candidate
 
 
 @tight_kernel
-def _cut_all(
+def _encode_all(
     merges: _Merges,
     ids: NDArray[np.int32],
     forms: NDArray[np.uint8],
@@ -146,29 +148,29 @@ def _cut_all(
     """
     written = 0
     for index in range(len(lengths)):
-        size = lengths[index] + 1  # places 0 and `size` hold no token
+        size = lengths[index] + 1  # positions 0 and `size` hold no token
         for at in range(size + 1):
-            word[at]["before"], word[at]["after"], word[at]["symbol"] = at - 1, at + 1, 0
+            word[at]["previous"], word[at]["next"], word[at]["symbol"] = at - 1, at + 1, 0
         for at in range(1, size):
             source = np.uintp(words.offsets[index] + at - 1)
             word[at]["symbol"] = ids[forms[source], words.symbols[source]] + 1
         for at in range(size):
-            tree[size + at] = _offer(merges, word, at)
+            tree[size + at] = _candidate(merges, word, at)
         for node in range(size - 1, 0, -1):
             tree[node] = min(tree[2 * node], tree[2 * node + 1])
         last_ranks[index] = -1
         while tree[1] != _NO_MERGE:
             last_ranks[index], at = tree[1] >> 32, tree[1] & 0xFFFFFFFF
             token = word[at]
-            previous, joined = token["before"], token["after"]
-            token["symbol"], token["after"] = token["product"], word[joined]["after"]
-            word[token["after"]]["before"] = at
+            previous, joined = token["previous"], token["next"]
+            token["symbol"], token["next"] = token["merged"], word[joined]["next"]
+            word[token["next"]]["previous"] = at
             _update(tree, size + joined, _NO_MERGE)
-            _update(tree, size + previous, _offer(merges, word, previous))
-            _update(tree, size + at, _offer(merges, word, at))
+            _update(tree, size + previous, _candidate(merges, word, previous))
+            _update(tree, size + at, _candidate(merges, word, at))
         first, at = written, 1
         while at < size:
-            tokens[written], at = word[at]["symbol"] - 1, word[at]["after"]
+            tokens[written], at = word[at]["symbol"] - 1, word[at]["next"]
             written += 1
         lengths[index] = written - first
     return written

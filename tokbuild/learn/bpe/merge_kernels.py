@@ -7,44 +7,44 @@ from numpy.typing import NDArray
 
 from tokbuild.jit import helper, tight_kernel
 from tokbuild.jit.intrinsics import prefetch
-from tokbuild.learn.bpe.pairs import Records, find, home, key_of, push, settle
+from tokbuild.learn.bpe.pair_table import Records, find, home_slot, key_of, push, refresh_top
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Cells, Layout, after, before
 
-# What one merge found on one side of it: at 2 * symbol for the left, and one further for the right.
-TALLY = np.dtype([("weight", "i8"), ("size", "u4"), ("cursor", "u4")], align=True)
-# A new pair: which tally it belongs to, and where it starts.
-MADE = np.dtype([("side", "u4"), ("place", "u4")], align=True)
-# How much of `places`, `table` and `heap` is used, and the lowest count that is worth keeping.
-USAGE = np.dtype([("places", "i8"), ("table", "i8"), ("heap", "i8"), ("floor", "i8")], align=True)
+# Totals for one neighbour of the merged pair: at 2 * symbol on the left, plus 1 on the right.
+BUCKET = np.dtype([("weight", "i8"), ("size", "u4"), ("cursor", "u4")], align=True)
+# A new pair: which bucket it belongs to, and where it starts.
+NEW_PAIR = np.dtype([("side", "u4"), ("position", "u4")], align=True)
+# How much of `positions`, `table` and `heap` is used, and the lowest count that is worth keeping.
+USAGE = np.dtype([(name, "i8") for name in ("positions", "table", "heap", "threshold")], align=True)
 
-_AHEAD = 32  # how far ahead memory is requested
+_AHEAD = 32  # the prefetch distance
 
 
 class Index(NamedTuple):
-    """Every pair whose count is at least the floor, with the places where it may occur."""
+    """Every pair whose count is at least the threshold, with the positions where it may occur."""
 
     table: Records  # PAIR
-    heap: Records  # RANKED
-    places: NDArray[np.uint32]  # the pairs' lists, each rising. An entry may be out of date
+    heap: Records  # HEAP_ENTRY
+    positions: NDArray[np.uint32]  # the pairs' lists, each ascending. An entry may be stale
     usage: Records  # USAGE[1]
 
 
 class Scratch(NamedTuple):
     """Working space for one merge."""
 
-    tallies: Records  # TALLY[2 * symbols], zero between merges
-    touched: NDArray[np.uint32]  # the tallies in use, in the order of their first use
-    made: Records  # MADE[2 * places]
+    buckets: Records  # BUCKET[2 * symbols], zero between merges
+    touched: NDArray[np.uint32]  # the buckets in use, in the order of their first use
+    new_pairs: Records  # NEW_PAIR[2 * positions]
 
 
 @tight_kernel
-def pack_places(pairs: Records, places: NDArray[np.uint32]) -> int:
+def compact_positions(pairs: Records, positions: NDArray[np.uint32]) -> int:
     """Slide the lists of these pairs, which are sorted by `start`, together. Returns their end."""
     used = 0
     for number in range(len(pairs)):
         pair = pairs[number]
         for offset in range(pair["size"]):
-            places[np.uintp(used + offset)] = places[np.uintp(pair["start"] + offset)]
+            positions[np.uintp(used + offset)] = positions[np.uintp(pair["start"] + offset)]
         pair["start"] = used
         used += pair["size"]
     return used
@@ -52,35 +52,36 @@ def pack_places(pairs: Records, places: NDArray[np.uint32]) -> int:
 
 @tight_kernel
 def merge_best(
-    layout: Layout, index: Index, scratch: Scratch, product: int
+    layout: Layout, index: Index, scratch: Scratch, merged: int
 ) -> tuple[int, int, bool]:
-    """Replace the pair on top of the heap by `product`; for GAP, only forget the pair.
+    """Replace the pair on top of the heap by `merged`; for GAP, only forget the pair.
 
     Returns the next best pair's key (0 for none) and size, and whether there is room to merge it.
     """
     table, usage = index.table, index.usage[0]
     key = index.heap[0]["key"]
     pair = table[find(table, key)]
-    if product != GAP:
+    if merged != GAP:
         left, right = key >> 32, key & 0xFFFFFFFF
-        places = index.places[pair["start"] : pair["start"] + pair["size"]]
-        made = scratch.made[: _rewrite(layout.cells, places, left, right, product, scratch.made)]
-        touched = scratch.touched[: _tally(made, layout.weights, scratch)]
-        _recount(index, left, right, product, scratch.tallies, touched)
-        _list_new_places(made, scratch.tallies, touched, index.places)
+        positions = index.positions[pair["start"] : pair["start"] + pair["size"]]
+        count = _rewrite(layout.cells, positions, left, right, merged, scratch.new_pairs)
+        new_pairs = scratch.new_pairs[:count]
+        touched = scratch.touched[: _fill_buckets(new_pairs, layout.weights, scratch)]
+        _update_counts(index, left, right, merged, scratch.buckets, touched)
+        _list_new_positions(new_pairs, scratch.buckets, touched, index.positions)
     pair["count"] = 0
-    usage["heap"] = settle(index.heap, usage["heap"], table, usage["floor"])
+    usage["heap"] = refresh_top(index.heap, usage["heap"], table, usage["threshold"])
     if usage["heap"] == 0:
         return 0, 0, True
     key = index.heap[0]["key"]
     pair = table[find(table, key)]
     size: int = pair["size"]
-    for entry in range(min(size, _AHEAD)):  # these arrive while Python spells the product
-        prefetch(layout.cells, index.places[pair["start"] + entry])
+    for entry in range(min(size, _AHEAD)):  # these arrive while Python spells the token
+        prefetch(layout.cells, index.positions[pair["start"] + entry])
     has_room = (
-        2 * size <= len(scratch.made)
-        and usage["places"] + 2 * size < len(index.places)
-        and usage["table"] + min(2 * size, len(scratch.tallies)) <= len(index.heap)
+        2 * size <= len(scratch.new_pairs)
+        and usage["positions"] + 2 * size < len(index.positions)
+        and usage["table"] + min(2 * size, len(scratch.buckets)) <= len(index.heap)
     )
     return key, size, has_room
 
@@ -88,61 +89,61 @@ def merge_best(
 @helper
 def _rewrite(
     cells: Cells,
-    places: NDArray[np.uint32],
+    positions: NDArray[np.uint32],
     left: int,
     right: int,
-    product: int,
-    made: Records,
+    merged: int,
+    new_pairs: Records,
 ) -> int:
-    """Merge at each place that still holds the pair, left to right: "aaa" becomes aa, a.
+    """Merge at each position that still holds the pair, left to right: "aaa" becomes aa, a.
 
-    Each merge notes two new pairs in `made`. Returns how many there are.
+    Each merge adds two entries to `new_pairs`. Returns how many there are.
     """
-    count, span = 0, 8  # the cells of the product, once one is seen
-    for entry in range(len(places)):
-        ahead = places[np.uintp(min(entry + _AHEAD, len(places) - 1))]
+    count, span = 0, 8  # the merged token's length in cells, once one is seen
+    for entry in range(len(positions)):
+        ahead = positions[np.uintp(min(entry + _AHEAD, len(positions) - 1))]
         prefetch(cells, ahead - 3)
         prefetch(cells, ahead + span)
-        start: int = places[entry]
+        start: int = positions[entry]
         if cells[np.uintp(start)] != left:
             continue
         middle = after(cells, start)
         if cells[np.uintp(middle)] != right:
             continue
         previous, end = before(cells, start), after(cells, middle)
-        to_left, to_right = made[np.uintp(count)], made[np.uintp(count + 1)]
-        to_left["side"], to_left["place"] = 2 * cells[np.uintp(previous)], previous
-        to_right["side"], to_right["place"] = 2 * cells[np.uintp(end)] + 1, start
+        to_left, to_right = new_pairs[np.uintp(count)], new_pairs[np.uintp(count + 1)]
+        to_left["side"], to_left["position"] = 2 * cells[np.uintp(previous)], previous
+        to_right["side"], to_right["position"] = 2 * cells[np.uintp(end)] + 1, start
         count, span = count + 2, end - start
-        cells[np.uintp(start)] = product
+        cells[np.uintp(start)] = merged
         cells[np.uintp(start + 1)] = cells[np.uintp(middle)] = start - end
         cells[np.uintp(end - 1)] = start - end
     return count
 
 
 @helper
-def _tally(made: Records, weights: NDArray[np.int64], scratch: Scratch) -> int:
-    """Add up the new pairs by neighbour. Returns how many tallies that touched."""
+def _fill_buckets(new_pairs: Records, weights: NDArray[np.int64], scratch: Scratch) -> int:
+    """Add up the new pairs by neighbour. Returns how many buckets that touched."""
     touched = 0
-    for row in range(len(made)):
-        tally = scratch.tallies[made[row]["side"]]
-        if tally["size"] == 0:
-            scratch.touched[touched] = made[row]["side"]
+    for row in range(len(new_pairs)):
+        bucket = scratch.buckets[new_pairs[row]["side"]]
+        if bucket["size"] == 0:
+            scratch.touched[touched] = new_pairs[row]["side"]
             touched += 1
-        tally["size"] += 1
-        tally["weight"] += weights[made[row]["place"] >> BLOCK_BITS]
+        bucket["size"] += 1
+        bucket["weight"] += weights[new_pairs[row]["position"] >> BLOCK_BITS]
     return touched
 
 
 @helper
-def _beside(side: int, left: int, right: int) -> int:
+def _neighbour_key(side: int, left: int, right: int) -> int:
     """The key of a left neighbour with `left`, or of `right` with a right neighbour."""
     return key_of(right, side >> 1) if side & 1 else key_of(side >> 1, left)
 
 
 @helper
-def _recount(
-    index: Index, left: int, right: int, product: int, tallies: Records, touched: NDArray[np.uint32]
+def _update_counts(
+    index: Index, left: int, right: int, merged: int, buckets: Records, touched: NDArray[np.uint32]
 ) -> None:
     """Move each neighbour's weight from its old pair to its new one, and reserve that one's list.
 
@@ -150,34 +151,34 @@ def _recount(
     """
     table, usage = index.table, index.usage[0]
     for side in touched:
-        prefetch(table, home(table, _beside(side, left, right)))
-        if tallies[side]["weight"] >= usage["floor"]:
-            prefetch(table, home(table, _beside(side, product, product)))
+        prefetch(table, home_slot(table, _neighbour_key(side, left, right)))
+        if buckets[side]["weight"] >= usage["threshold"]:
+            prefetch(table, home_slot(table, _neighbour_key(side, merged, merged)))
     for side in touched:
-        tally = tallies[side]
-        old = table[find(table, _beside(side, left, right))]
-        old["count"] -= tally["weight"] * (old["key"] != 0)
-        if tally["weight"] < usage["floor"] or side >> 1 == GAP:
-            tally["size"], tally["cursor"] = 0, len(index.places) - 1  # a spare slot
+        bucket = buckets[side]
+        old = table[find(table, _neighbour_key(side, left, right))]
+        old["count"] -= bucket["weight"] * (old["key"] != 0)
+        if bucket["weight"] < usage["threshold"] or side >> 1 == GAP:
+            bucket["size"], bucket["cursor"] = 0, len(index.positions) - 1  # a dummy slot
             continue
-        key = _beside(side, product, product)
+        key = _neighbour_key(side, merged, merged)
         new = table[find(table, key)]
-        new["key"], new["count"], new["size"] = key, tally["weight"], tally["size"]
-        new["start"] = tally["cursor"] = usage["places"]
-        push(index.heap, usage["heap"], key, tally["weight"])
-        usage["places"] += tally["size"]
+        new["key"], new["count"], new["size"] = key, bucket["weight"], bucket["size"]
+        new["start"] = bucket["cursor"] = usage["positions"]
+        push(index.heap, usage["heap"], key, bucket["weight"])
+        usage["positions"] += bucket["size"]
         usage["table"] += 1
         usage["heap"] += 1
 
 
 @helper
-def _list_new_places(
-    made: Records, tallies: Records, touched: NDArray[np.uint32], places: NDArray[np.uint32]
+def _list_new_positions(
+    new_pairs: Records, buckets: Records, touched: NDArray[np.uint32], positions: NDArray[np.uint32]
 ) -> None:
-    """Sort the new pairs' places into their lists, and clear the tallies."""
-    for row in range(len(made)):
-        tally = tallies[made[row]["side"]]
-        places[tally["cursor"]] = made[row]["place"]
-        tally["cursor"] += tally["size"] != 0
+    """Sort the new pairs' positions into their lists, and clear the buckets."""
+    for row in range(len(new_pairs)):
+        bucket = buckets[new_pairs[row]["side"]]
+        positions[bucket["cursor"]] = new_pairs[row]["position"]
+        bucket["cursor"] += bucket["size"] != 0
     for side in touched:
-        tallies[side]["weight"] = tallies[side]["size"] = 0
+        buckets[side]["weight"] = buckets[side]["size"] = 0

@@ -18,23 +18,23 @@ from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _LACKS_LAST_BYTE = re.compile(rb"(?:[\xe0-\xef]|[\xf0-\xf4][\x80-\xbf])[\x80-\xbf]\Z")
-_USUAL = 0.001  # the share of the base's tokens that makes a habit
+_USUAL_SHARE = 0.001  # of the base's tokens must hold a pair of character kinds for it to be usual
 _SAMPLED_WORDS = 2000
-_SHREDDED = 0.5
+_MAX_FRAGMENT_SHARE = 0.5
 
 
 def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str], bool]:
     """Whether a token may be learned."""
     spelling = Spelling.of(base)
     scripts = scripts_named(script_names, ("extend", "scripts"))
-    habits = _habits(base, spelling) if spelling.marker else None
+    usual = _usual_neighbours(base, spelling) if spelling.marker else None
 
     def allows(token: str) -> bool:
-        if habits is None and not scripts:
+        if usual is None and not scripts:
             return True
         data = spelling.to_bytes(spelling.bare(token))
         text = data.decode(errors="ignore")
-        if habits is not None and not habits.issuperset(_neighbours(text)):
+        if usual is not None and not usual.issuperset(_neighbours(text)):
             return False
         if not scripts:
             return True
@@ -46,23 +46,23 @@ def token_filter(base: TokenizerFile, script_names: list[str]) -> Callable[[str]
     return allows
 
 
-def shredding(words: WordCounts) -> Iterator[Diagnostic]:
-    """No token crosses the base's split, so text that it cuts to bits can gain little."""
-    commonest = np.argsort(-words.counts)
-    least = words.counts[commonest[:_SAMPLED_WORDS]].min(initial=2**62)
+def fragmentation_warnings(words: WordCounts) -> Iterator[Diagnostic]:
+    """No token crosses the base's split, so text that it fragments can gain little."""
+    by_count = np.argsort(-words.counts)
+    least = words.counts[by_count[:_SAMPLED_WORDS]].min(initial=2**62)
     # Words that tie with the last are left out, as their order is not the same in every run.
-    sampled = commonest[words.counts[commonest] > least * (len(commonest) > _SAMPLED_WORDS)]
-    shreds = total = 0
+    sampled = by_count[words.counts[by_count] > least * (len(by_count) > _SAMPLED_WORDS)]
+    fragments = total = 0
     columns = words.offsets[sampled], words.offsets[sampled + 1], words.counts[sampled]
     for start, end, count in np.stack(columns, axis=1).tolist():
         text = words.data[start:end].tobytes().decode(errors="ignore").strip(" ▁")
         kinds = "".join(unicodedata.category(char)[0] for char in text[:2])
         total += count * ("L" in kinds or "M" in kinds)
         if kinds == "L" or kinds.startswith("M"):
-            shreds += count
-    if shreds > _SHREDDED * total:
+            fragments += count
+    if fragments > _MAX_FRAGMENT_SHARE * total:
         yield Diagnostic(
-            f"the base's split shreds this text: {shreds / total:.0%} of its commonest "
+            f"the base's split shreds this text: {fragments / total:.0%} of its commonest "
             "pieces are one letter or start with a mark, and no new token can join two pieces",
             "give another `pre_tokenizer` or `normalizer` beside `base`, such as a Split by the "
             "preset `multilingual`; that changes how other text is split too",
@@ -78,11 +78,11 @@ def _scripts_beginning(start: bytes) -> frozenset[str]:
     return frozenset(filter(None, map(script_of, chars)))
 
 
-def _habits(base: TokenizerFile, spelling: Spelling) -> set[tuple[str, str]]:
-    """SentencePiece splits words only while training, so its tokens must show what it joined."""
+def _usual_neighbours(base: TokenizerFile, spelling: Spelling) -> set[tuple[str, str]]:
+    """Which kinds of character the base joins: SentencePiece's files do not record that rule."""
     tokens = ids_of(base.model).keys() - not_text(base)
     seen = Counter(pair for token in tokens for pair in _neighbours(spelling.readable(token)))
-    usual = {pair for pair, count in seen.items() if count >= _USUAL * len(tokens)}
+    usual = {pair for pair, count in seen.items() if count >= _USUAL_SHARE * len(tokens)}
     return usual | {("letter", "letter"), ("space", "letter")}
 
 

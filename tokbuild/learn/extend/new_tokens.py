@@ -9,11 +9,11 @@ from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import Diagnostic, TokbuildError
-from tokbuild.learn.bpe.joining import joiner
 from tokbuild.learn.bpe.merge_loop import learn_merges
-from tokbuild.learn.extend.candidates import shredding, token_filter
+from tokbuild.learn.bpe.merged_token import joiner
+from tokbuild.learn.extend.candidates import fragmentation_warnings, token_filter
 from tokbuild.learn.extend.whole_words import appended, with_words
-from tokbuild.learn.layout import Sequences, lay_out, uses
+from tokbuild.learn.layout import Sequences, lay_out, symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, tokens_of
 from tokbuild.recipe.plan import Plan
@@ -59,13 +59,12 @@ def extend_tokenizer(
     file = base.replace(model=appended(base.model, list(dict.fromkeys(t for _, t in outside))))
     notes: list[Diagnostic] = []
     if options.new_tokens and words is not None:
-        notes += shredding(words)
+        notes += fragmentation_warnings(words)
         model = _Extension(file, words, options, threads).learn(options.new_tokens)
         learned = len(model.vocab) - len(file.model.vocab)
         if learned < options.new_tokens and not options.allow_smaller:
-            relax = "".join(
-                f"relax `{n}`, " for n in ("min_frequency", "scripts") if getattr(options, n)
-            )
+            limits = ("min_frequency", "scripts")
+            relax = "".join(f"relax `{name}`, " for name in limits if getattr(options, name))
             short = Diagnostic(
                 f"the corpus gives only {learned} of the {options.new_tokens} `new_tokens`",
                 f"ask for fewer, add text, {relax}or set `allow_smaller: true`",
@@ -90,16 +89,16 @@ class _Extension:
 
     def learn(self, count: int) -> AnyModel:
         if isinstance(self.base, WordLevel):
-            return appended(self.base, self._commonest(self.words.to_dict())[:count])
+            return appended(self.base, self._most_frequent(self.words.to_dict())[:count])
         characters = self._characters()[: (count + 1) // 2]
         model, count = appended(self.base, characters), count - len(characters)
         if isinstance(model, BPE):
             tokens, merges = self._merge(model, count)
             return appended(model, tokens).replace(merges=model.merges + merges)
-        # These models need no steps on the way to a token, so only the most used ones stay.
+        # These models need no intermediate tokens, so only the most used ones stay.
         tokens, merges = self._merge(model, _CANDIDATES * count)
         trial = appended(model, tokens, _scores_by_parts(model, merges))
-        used = uses(segment(trial, self.words), len(trial.vocab))
+        used = symbol_counts(segment(trial, self.words), len(trial.vocab))
         counts = dict(zip(tokens, used[len(model.vocab) :].tolist(), strict=True))
         kept = set(sorted(tokens, key=lambda token: -counts[token])[:count])
         total = max(1, int(used.sum()))
@@ -107,7 +106,7 @@ class _Extension:
         return appended(model, [token for token in tokens if token in kept], scores)
 
     def _merge(self, model: AnyModel, count: int) -> tuple[list[str], list[Merge]]:
-        """Go on merging from the model's own cut of each word."""
+        """Continue BPE training from the model's own segmentation of each word."""
         with progress.stage("Splitting with the base"):
             cut, known = segment(model, self.words, self.threads), ids_of(model)
         # The loop sees only the tokens in use, in their order, which keeps its tables small.
@@ -120,30 +119,25 @@ class _Extension:
         tokens = [spelled[id] for id in np.flatnonzero(is_used).tolist()]
         join, size = joiner(model, self.reserved), len(tokens)
 
-        def join_anew(left: str, right: str) -> str | None:
-            # A second way to an old token would let old merges take over, and strand new ones.
-            product = join(left, right)
-            is_new = product is not None and product not in known and product not in made
-            if not (product and is_new and self.allows(product)):
+        def join_if_new(left: str, right: str) -> str | None:
+            # A second merge for an old token could trigger old merges, leaving new ones unused.
+            merged = join(left, right)
+            is_new = merged is not None and merged not in known and merged not in made
+            if not (merged and is_new and self.allows(merged)):
                 return None
-            made.add(product)
-            return product
+            made.add(merged)
+            return merged
 
         made: set[str] = set()
         layout = lay_out(cut, None, self.threads, size + count)
         merges = learn_merges(
-            layout,
-            tokens,
-            size + count,
-            join_anew,
-            self.min_count,
-            self.threads,
+            layout, tokens, size + count, join_if_new, self.min_count, self.threads
         )
         return tokens[size:], merges
 
     def _characters(self) -> list[str]:
-        """The corpus's characters that the base lacks, in each form, the commonest first."""
-        totals = uses(Sequences.of(self.words, self.threads))
+        """The corpus's characters that the base lacks, in each form, the most frequent first."""
+        totals = symbol_counts(Sequences.of(self.words, self.threads))
         floor = totals.sum() * _RARE if falls_back_to_bytes(self.base) else 0
         prefix, suffix = affixes_of(self.base)
         counts: dict[str, int] = {}
@@ -151,9 +145,9 @@ class _Extension:
             char = BYTE_CHARACTERS[symbol] if self.words.byte_level else chr(symbol)
             forms = affixed_forms(char, prefix, suffix)
             counts |= dict.fromkeys(forms, int(totals[symbol]))
-        return self._commonest(counts)
+        return self._most_frequent(counts)
 
-    def _commonest(self, counts: dict[str, int]) -> list[str]:
+    def _most_frequent(self, counts: dict[str, int]) -> list[str]:
         known = ids_of(self.base)
         new = [t for t, count in counts.items() if count >= self.min_count and t not in known]
         return sorted(filter(self.allows, new), key=lambda token: (-counts[token], token))

@@ -22,7 +22,7 @@ _DIGITS = 3  # few enough that no platform's logarithm differs in them
 def appended(model: AnyModel, tokens: list[str], scores: Mapping[str, float] = {}) -> AnyModel:
     """The model with `tokens` at the next ids.
 
-    A Unigram piece gets at least the score at which it beats every other cut of its own text.
+    A Unigram piece gets at least the score that beats every other segmentation of its own text.
     """
     if not tokens:
         return model
@@ -33,7 +33,7 @@ def appended(model: AnyModel, tokens: list[str], scores: Mapping[str, float] = {
     # The score of unknown text follows the lowest piece's, so no new piece goes below it.
     lowest = min((score for piece, score in model.vocab if piece not in BYTE_TOKENS), default=0.0)
     for token in sorted(tokens, key=len):
-        least = max(lowest, _best_cut(token, known, lowest - 10)) + _MARGIN
+        least = max(lowest, _viterbi_score(token, known, lowest - 10)) + _MARGIN
         known[token] = round(max(least, scores.get(token, least)), _DIGITS)
     return model.replace(vocab=model.vocab + [(token, known[token]) for token in tokens])
 
@@ -93,9 +93,9 @@ def _taking_whole(file: TokenizerFile, model: BPE, wanted: set[str]) -> BPE:
         raise TokbuildError.of(message, "list them under `added_tokens`", _KEY)
     if model.ignore_merges:
         return model
-    asleep = [token for token in unmerged(file, model) if token not in wanted]
-    if woken := whole_words(file, asleep):
-        shown = some_of(list(map(Spelling.of(file).readable, woken)))
+    unused = [token for token in unmerged(file, model) if token not in wanted]
+    if reached := whole_words(file, unused):
+        shown = some_of(list(map(Spelling.of(file).readable, reached)))
         raise TokbuildError.of(
             f"`words` needs `ignore_merges`, which would also change the ids of {shown}: the base "
             "has such tokens, but its merges never make them",
@@ -105,9 +105,9 @@ def _taking_whole(file: TokenizerFile, model: BPE, wanted: set[str]) -> BPE:
     return model.replace(ignore_merges=True)
 
 
-def _best_cut(text: str, scores: dict[str, float], unknown: float) -> float:
+def _viterbi_score(text: str, scores: dict[str, float], unknown: float) -> float:
     best = [0.0]
     for end in range(1, len(text) + 1):
-        ways = (best[at] + scores.get(text[at:end], -math.inf) for at in range(end))
-        best.append(max(*ways, best[-1] + unknown))
+        paths = (best[at] + scores.get(text[at:end], -math.inf) for at in range(end))
+        best.append(max(*paths, best[-1] + unknown))
     return best[-1]

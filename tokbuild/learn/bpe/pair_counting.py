@@ -1,4 +1,4 @@
-"""Count every pair in a layout and list where it occurs, a stretch of cells on each thread."""
+"""Count every pair in a layout and list where it occurs, a shard of cells on each thread."""
 
 from functools import partial
 
@@ -7,31 +7,33 @@ from numpy.typing import NDArray
 
 from tokbuild.jit import helper, tight_kernel
 from tokbuild.jit.intrinsics import prefetch
-from tokbuild.learn.bpe.pairs import PAIR, Records, find, key_of, pairs_in, table_of
+from tokbuild.learn.bpe.pair_table import PAIR, Records, find, key_of, pairs_in, table_of
 from tokbuild.learn.layout import BLOCK_BITS, GAP, Cells, Layout, after
 from tokbuild.system.threads import side_by_side
 
-_MIN_STRETCH = 2**18
-_MAX_STRETCHES = 4  # each needs its own table
+_MIN_SHARD = 2**18
+_MAX_SHARDS = 4  # each needs its own table
 
 
-def take_census(layout: Layout, floor: int, threads: int) -> tuple[Records, NDArray[np.uint32]]:
-    """The pairs that count at least `floor`, and their lists of places with room for more."""
+def count_pairs(layout: Layout, threshold: int, threads: int) -> tuple[Records, NDArray[np.uint32]]:
+    """The pairs that count at least `threshold`, and their position lists, with spare room."""
     last = len(layout.cells) - 1
-    count = min(threads, _MAX_STRETCHES, 1 + last // _MIN_STRETCH)
+    count = min(threads, _MAX_SHARDS, 1 + last // _MIN_SHARD)
     bounds = [last * number // count for number in range(count + 1)]
     parts = side_by_side(partial(_pairs_between, layout), bounds[:-1], bounds[1:])
-    pairs = pairs_in(table_of(np.concatenate(parts), 0), floor)
+    pairs = pairs_in(table_of(np.concatenate(parts), 0), threshold)
     sizes = pairs["size"]
     pairs["start"] = np.cumsum(sizes) - sizes
-    places = np.empty(int(sizes.sum()) * 3 // 2 + 2 * int(sizes.max(initial=0)) + 1, np.uint32)
-    # Each stretch goes on in a list where the one before it will stop.
+    positions = np.empty(int(sizes.sum()) * 3 // 2 + 2 * int(sizes.max(initial=0)) + 1, np.uint32)
+    # Each shard starts writing a pair's list where the previous shard will stop.
     cursors = [table_of(pairs, min(last, 2**15))]
     for part in parts[:-1]:
         cursors.append(cursors[-1].view(np.uint8).copy().view(PAIR))  # records copy slowly
         _skip(part, cursors[-1])
-    side_by_side(partial(_list_places, layout.cells, places), bounds[:-1], bounds[1:], cursors)
-    return pairs, places
+    side_by_side(
+        partial(_list_positions, layout.cells, positions), bounds[:-1], bounds[1:], cursors
+    )
+    return pairs, positions
 
 
 def _pairs_between(layout: Layout, at: int, stop: int) -> Records:
@@ -74,17 +76,17 @@ def _count_pairs(layout: Layout, at: int, stop: int, table: Records, room: int) 
 
 
 @tight_kernel
-def _list_places(
-    cells: Cells, places: NDArray[np.uint32], at: int, stop: int, cursors: Records
+def _list_positions(
+    cells: Cells, positions: NDArray[np.uint32], at: int, stop: int, cursors: Records
 ) -> None:
-    """Write each place of a pair in `cursors` at that pair's `start`, which moves on."""
+    """Write each position of a pair in `cursors` at that pair's `start`, and advance that."""
     for start in range(at, stop):
         key = _key_at(cells, start)
         if key:
             cursor = cursors[find(cursors, key)]
             if cursor["key"]:
-                places[cursor["start"]] = start
-                prefetch(places, cursor["start"] + 16)
+                positions[cursor["start"]] = start
+                prefetch(positions, cursor["start"] + 16)
                 cursor["start"] += 1
 
 

@@ -1,4 +1,4 @@
-"""The pairs worth merging: a hash table of their counts, and a heap that finds the commonest."""
+"""The pairs worth merging: a hash table of their counts, and a max-heap of them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,21 +8,21 @@ from tokbuild.jit.intrinsics import prefetch
 
 Records = NDArray[np.void]
 
-# `key` is left << 32 | right, or 0 in a free slot. `start` and `size` locate its list of places.
+# `key` is left << 32 | right, or 0 in a free slot. `start` and `size` locate its list of positions.
 PAIR = np.dtype([("key", "i8"), ("count", "i8"), ("start", "u4"), ("size", "u4")], align=True)
-# A pair as the heap knows it. Counts only fall, so this one is never too low.
-RANKED = np.dtype([("key", "i8"), ("count", "i8")], align=True)
+# The heap is updated lazily. Counts only fall, so an entry's count is an upper bound.
+HEAP_ENTRY = np.dtype([("key", "i8"), ("count", "i8")], align=True)
 
 
 def table_of(pairs: Records, room: int) -> Records:
-    """A table of these pairs, repeats added up, that is at most half full after `room` more."""
+    """A table of these pairs, duplicates summed, that is at most half full after `room` more."""
     table = np.zeros(1 << (2 * (len(pairs) + room)).bit_length(), PAIR)
     _add_all(pairs, table)
     return table
 
 
-def pairs_in(table: Records, floor: int = 1) -> Records:
-    return table.compress(table["count"] >= floor)  # for records, quicker than indexing
+def pairs_in(table: Records, threshold: int = 1) -> Records:
+    return table.compress(table["count"] >= threshold)  # for records, quicker than indexing
 
 
 @helper
@@ -31,8 +31,8 @@ def key_of(left: int, right: int) -> int:
 
 
 @helper
-def home(table: Records, key: int) -> np.uint64:
-    """The slot at which the search for a key begins."""
+def home_slot(table: Records, key: int) -> np.uint64:
+    """The slot at which linear probing for a key begins."""
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
 
@@ -40,7 +40,7 @@ def home(table: Records, key: int) -> np.uint64:
 @helper
 def find(table: Records, key: int) -> np.uint64:
     """The slot that holds a key, or else the free one where it belongs."""
-    slot = home(table, key)
+    slot = home_slot(table, key)
     while table[slot]["key"] != key and table[slot]["key"] != 0:
         slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
     return slot
@@ -54,7 +54,7 @@ def _outranks(key: int, count: int, other: np.void) -> bool:
 
 @helper
 def push(heap: Records, at: int, key: int, count: int) -> None:
-    """Put a pair into the vacant leaf `at`, and raise it to its rank."""
+    """Put a pair into the vacant leaf `at`, and sift it up."""
     while at > 0 and _outranks(key, count, heap[(at - 1) >> 1]):
         heap[at] = heap[(at - 1) >> 1]
         at = (at - 1) >> 1
@@ -62,8 +62,8 @@ def push(heap: Records, at: int, key: int, count: int) -> None:
 
 
 @helper
-def settle(heap: Records, size: int, table: Records, floor: int) -> int:
-    """Correct the top of the heap until its count is true, dropping pairs below the floor.
+def refresh_top(heap: Records, size: int, table: Records, threshold: int) -> int:
+    """Correct the top of the heap until its count is current, dropping pairs below the threshold.
 
     Returns the heap's new size.
     """
@@ -72,7 +72,7 @@ def settle(heap: Records, size: int, table: Records, floor: int) -> int:
         count = table[find(table, key)]["count"]
         if count == heap[0]["count"]:
             break
-        if count < floor:
+        if count < threshold:
             size -= 1
             key, count = heap[size]["key"], heap[size]["count"]
         at, child = 0, 1
@@ -87,7 +87,7 @@ def settle(heap: Records, size: int, table: Records, floor: int) -> int:
 
 
 @tight_kernel
-def rank_all(pairs: Records, heap: Records) -> None:
+def heapify(pairs: Records, heap: Records) -> None:
     for index in range(len(pairs)):
         push(heap, index, pairs[index]["key"], pairs[index]["count"])
 
