@@ -158,23 +158,14 @@ def _partitioned(words: Pieces, shards: int) -> list[Pieces]:
         return [words]
     size = len(words.starts)
     columns, bounds = np.empty((3, size + 1), np.int64), np.zeros(shards + 1, np.int64)
-    _partition(*words[:4], np.empty(size, np.uint8), bounds, *columns)
+    _partition(words, np.empty(size, np.uint8), bounds, Pieces(words.data, *columns))
     return [Pieces(words.data, *columns[:, low:high]) for low, high in pairwise(bounds)]
 
 
 @tight_kernel
-def _partition(
-    data: Bytes,
-    starts: Numbers,
-    ends: Numbers,
-    counts: Numbers,
-    homes: Bytes,
-    bounds: Numbers,
-    new_starts: Numbers,
-    new_ends: Numbers,
-    new_counts: Numbers,
-) -> None:
+def _partition(words: Pieces, homes: Bytes, bounds: Numbers, grouped: Pieces) -> None:
     """Sort words by shard. Shard n's then lie from bounds[n] to bounds[n + 1]."""
+    (data, starts, ends, counts, _), (_, new_starts, new_ends, new_counts, _) = words, grouped
     shards, at = len(bounds) - 1, unsigned(0)
     for word in range(unsigned(len(starts))):
         start, end = starts[word], ends[word]

@@ -4,9 +4,9 @@ This loop and the table's see every byte of the corpus. All else sees only disti
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tokbuild.corpus.block import Block
 from tokbuild.count.utf8 import Bytes, Numbers, decode, first_bits, step_back
@@ -21,6 +21,13 @@ _UNASKED, _UNSAFE, _SAFE, _LINE_END = range(4)
 _SPACE, _SLASH, _LINE_FEED, _RETURN = b" /\n\r"
 _LONGEST_WHILE_ASKING = 1 << 14  # a chunk may grow this long while questions wait
 _LAST_CODE = 0xFFFF  # stands for all higher code points too, after which nothing is cut
+
+
+class _Text(NamedTuple):
+    data: Bytes
+    bounds: Numbers  # of the documents
+    is_lines: bool  # line ends part documents too
+    at_punctuation: bool
 
 
 class Chunker:
@@ -39,19 +46,10 @@ class Chunker:
         bounds = np.array([0, block.size]) if block.offsets is None else block.offsets
         verdicts, asked = self._verdicts[int(is_lines)], np.empty(1 << 12, np.int64)
         starts, ends = found.reshape(2, -1)
+        text = _Text(block.array(), bounds, is_lines, self._at_punctuation)
         cursor = np.array([0, bounds[0], bounds[0], 1])
         while cursor[0] < len(bounds) - 1:
-            inner, opening, questions = _cut(
-                cursor,
-                block.array(),
-                bounds,
-                is_lines,
-                self._at_punctuation,
-                verdicts,
-                starts,
-                ends,
-                asked,
-            )
+            inner, opening, questions = _cut(cursor, text, verdicts, starts, ends, asked)
             for question in asked[:questions].tolist():
                 byte, code = divmod(question, _LAST_CODE + 1)
                 if code != _LAST_CODE and self._is_safe(chr(code), chr(byte)):
@@ -61,15 +59,7 @@ class Chunker:
 
 @tight_kernel
 def _cut(
-    cursor: Numbers,
-    data: Bytes,
-    bounds: Numbers,
-    is_lines: bool,
-    at_punctuation: bool,
-    verdicts: NDArray[np.uint8],
-    starts: Numbers,
-    ends: Numbers,
-    asked: Numbers,
+    cursor: Numbers, text: _Text, verdicts: Bytes, starts: Numbers, ends: Numbers, asked: Numbers
 ) -> tuple[int, int, int]:
     r"""List chunks until the lists are full. Returns how many of each kind, and of questions.
 
@@ -77,6 +67,7 @@ def _cut(
     half of the lists "to" and "not", which start documents. A point that has no verdict yet
     is left uncut, which is always right, and is listed in `asked`.
     """
+    data, bounds, is_lines, at_punctuation = text
     document, base, start, opens = cursor[0], cursor[1], cursor[2], cursor[3]
     half, inner, opening, questions, one = len(starts) // 2, 0, 0, 0, unsigned(1)
     while document < len(bounds) - 1 and max(inner, opening) + WINDOW < half:

@@ -35,7 +35,7 @@ class Pieces(NamedTuple):
     starts: Numbers
     ends: Numbers
     counts: Numbers
-    marks: Bytes | None = None
+    marks: Bytes = np.empty(0, np.uint8)  # empty if no step needs them
 
     @classmethod
     def of(cls, texts: Sequence[bytes], counts: Iterable[int]) -> "Pieces":
@@ -50,10 +50,10 @@ class Pieces(NamedTuple):
 
     def marked(self, mark: int) -> Numbers:
         """The numbers of the pieces that have this mark."""
-        return np.flatnonzero([] if self.marks is None else self.marks & mark)
+        return np.flatnonzero(self.marks & mark)
 
     def only(self, chosen: Numbers | slice) -> "Pieces":
-        marks = None if self.marks is None else self.marks[chosen]
+        marks = self.marks[chosen] if len(self.marks) else self.marks
         return Pieces(self.data, self.starts[chosen], self.ends[chosen], self.counts[chosen], marks)
 
     def batches(self, size: int) -> Iterator["Pieces"]:
@@ -66,9 +66,8 @@ class Pieces(NamedTuple):
 
     def parts(self, spans: Spans, later_mark: int = 0) -> "Pieces":
         """The spans as pieces of their own. Those that do not start a piece get `later_mark`."""
-        marks = None
-        if self.marks is not None:
-            marks = self.marks[spans.owners]
+        if len(marks := self.marks):
+            marks = marks[spans.owners]
             is_first = spans.starts == self.starts[spans.owners]
             marks = np.where(is_first, marks, marks & DOUBT | later_mark)
         return Pieces(self.data, spans.starts, spans.ends, self.counts.take(spans.owners), marks)
@@ -91,13 +90,7 @@ def rewrite(pieces: Pieces, batches: Iterable[Edits]) -> Pieces:
     size, count = int((pieces.ends - pieces.starts).sum()), len(pieces.starts)
     output, offsets = np.empty(0, np.uint8), np.zeros(count + 1, np.int64)
     cursor = np.array([0, pieces.starts[0], 0])
-    marks = None if pieces.marks is None else pieces.marks.copy()
-
-    def apply(edits: Edits) -> None:
-        text, first, last, *_ = edits.replacements
-        _splice(
-            cursor, *pieces[:3], *edits.spans, edits.choices, text, first, last, output, offsets
-        )
+    marks = pieces.marks.copy()
 
     for edits in batches:
         new = edits.replacements
@@ -105,14 +98,14 @@ def rewrite(pieces: Pieces, batches: Iterable[Edits]) -> Pieces:
         if size + PADDING > len(output):
             output, written = room_for(2 * size), output[: cursor[2]]
             output[: len(written)] = written
-        apply(edits)
-        if marks is not None:
+        _splice(cursor, pieces, edits, output, offsets)
+        if len(marks):
             moved = _moved_starts(pieces, edits)
             marks[moved[marks[moved] & ORIGIN > 0]] |= DOUBT
     if not len(output):
         return pieces
     end, last = pieces.ends[-1:], np.array([count - 1])
-    apply(Edits.constant(Spans(end, end, last), ""))
+    _splice(cursor, pieces, Edits.constant(Spans(end, end, last), ""), output, offsets)
     offsets[count] = cursor[2]
     result = Pieces(output, offsets[:-1], offsets[1:], pieces.counts, marks)
     is_kept = result.starts < result.ends
@@ -134,33 +127,20 @@ def _is_one_character(data: Bytes, starts: Numbers, ends: Numbers) -> np.ndarray
 
 
 @tight_kernel
-def _splice(
-    cursor: Numbers,
-    data: Bytes,
-    starts: Numbers,
-    ends: Numbers,
-    span_starts: Numbers,
-    span_ends: Numbers,
-    owners: Numbers,
-    choices: Numbers,
-    new: Bytes,
-    new_starts: Numbers,
-    new_ends: Numbers,
-    output: Bytes,
-    offsets: Numbers,
-) -> None:
+def _splice(cursor: Numbers, old: Pieces, edits: Edits, output: Bytes, offsets: Numbers) -> None:
     """Copy the pieces to `output` as far as the last span, with each span replaced.
 
     "a b", "c", "d e" with "_" for each space give "a_bcd_" and the offsets 0, 3, 4. The cursor
     holds the piece, the place in `data` and the place in `output` where the next call goes on.
     """
+    spans, choices, new = edits
     piece, position, at = cursor[0], cursor[1], cursor[2]
-    for span in range(len(owners)):
-        while piece < owners[span]:
-            at = copy(output, at, data, position, ends[piece])
+    for span in range(len(choices)):
+        while piece < spans.owners[span]:
+            at = copy(output, at, old.data, position, old.ends[piece])
             piece += 1
-            offsets[piece], position = at, starts[piece]
-        at = copy(output, at, data, position, span_starts[span])
-        at = copy(output, at, new, new_starts[choices[span]], new_ends[choices[span]])
-        position = span_ends[span]
+            offsets[piece], position = at, old.starts[piece]
+        at = copy(output, at, old.data, position, spans.starts[span])
+        at = copy(output, at, new.data, new.starts[choices[span]], new.ends[choices[span]])
+        position = spans.ends[span]
     cursor[0], cursor[1], cursor[2] = piece, position, at

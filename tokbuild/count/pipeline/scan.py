@@ -7,7 +7,7 @@ import numpy as np
 
 from tokbuild.count.pipeline.pieces import Pieces, Spans
 from tokbuild.count.pipeline.segments import GAP, MATCH
-from tokbuild.count.utf8 import Bytes, Numbers, decode, first_bits, step_back
+from tokbuild.count.utf8 import Bytes, decode, first_bits, step_back
 from tokbuild.diagnostics import Key, TokbuildError, library_errors
 from tokbuild.jit import helper, signed, tight_kernel, unsigned
 from tokbuild.jit.intrinsics import WINDOW, between, lowest_bit, pick
@@ -75,7 +75,7 @@ class Matcher:
             classes, transitions, rare, _ = tables
             width, hints = transitions.shape[1], (dfa.looks_behind, self._first_byte)
             search = _Search(classes, transitions.ravel(), rare, width, *hints)
-            result = _scan(states, search, pieces.data, pieces.starts, pieces.ends, Spans(*found))
+            result = _scan(states, search, pieces, Spans(*found))
             if result >= 0:
                 tables, state["row"] = dfa.expand(tables, int(state["row"]), result)
                 continue
@@ -132,9 +132,7 @@ def _next(data: Bytes, index: int, end: int, byte: int) -> int:
 
 
 @tight_kernel
-def _scan(
-    states: np.ndarray, search: _Search, data: Bytes, starts: Numbers, ends: Numbers, found: Spans
-) -> int:
+def _scan(states: np.ndarray, search: _Search, pieces: Pieces, found: Spans) -> int:
     """List the matches in each piece. It stops when it needs Python, and resumes from `states[0]`.
 
     With `a(bc)?` on "aabd", the second "a" ENDS one match and BEGINS the next search. The "b" ENDS
@@ -142,7 +140,7 @@ def _scan(
     at "b". As every match has the `first_byte` "a", it skips to the next "a" between searches.
     """
     classes, transitions, rare, width, looks_behind, first_byte = search
-    (match_starts, match_ends, owners), state = found, states[0]
+    (data, starts, ends, _, _), (match_starts, match_ends, owners), state = pieces, found, states[0]
     count, piece, reread, index = state["count"], state["piece"], state["reread"], state["index"]
     match_start, match_end, row = state["match_start"], state["match_end"], state["row"]
     end, result = ends[piece], _FULL

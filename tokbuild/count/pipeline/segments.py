@@ -39,7 +39,7 @@ def arrange(pieces: Pieces, batches: Iterable[Spans], rule: Rule) -> Iterator[Sp
         most = 2 * len(matches.owners) + matches.owners[-1] - cursor[0] + 2
         spans = np.empty((3, most), np.int64)
         spans[:, : last.shape[1]] = last
-        size = _arrange(cursor, last.shape[1], *pieces[1:3], *matches, *rule, *spans)
+        size = _arrange(cursor, last.shape[1], pieces, matches, rule, Spans(*spans))
         ready = max(size - 1, 0) if rule.joins else size
         last = spans[:, ready:size]
         if ready:
@@ -55,18 +55,7 @@ def _leave_no_gap(matches: Spans, done: int) -> bool:
 
 @tight_kernel
 def _arrange(
-    cursor: Numbers,
-    count: int,
-    starts: Numbers,
-    ends: Numbers,
-    match_starts: Numbers,
-    match_ends: Numbers,
-    match_owners: Numbers,
-    keeps: int,
-    joins: int,
-    span_starts: Numbers,
-    span_ends: Numbers,
-    owners: Numbers,
+    cursor: Numbers, count: int, pieces: Pieces, matches: Spans, rule: Rule, spans: Spans
 ) -> int:
     r"""Add spans to the `count` that are there, as far as the last match. Returns their number.
 
@@ -74,8 +63,9 @@ def _arrange(
     and matches join each other, the spans are "a", "12" and "b".
     """
     piece, done, previous = cursor[0], cursor[1], cursor[2]
-    for match in range(len(match_owners)):
-        start, end, owner = match_starts[match], match_ends[match], match_owners[match]
+    starts, ends, (keeps, joins) = pieces.starts, pieces.ends, rule
+    for match in range(len(matches.owners)):
+        start, end, owner = matches.starts[match], matches.ends[match], matches.owners[match]
         segment = GAP
         while segment == GAP:
             # Step to the next piece without a branch: it happens every few words, at random.
@@ -89,8 +79,8 @@ def _arrange(
             if done < stop:
                 is_new = ~joins >> (2 * previous + segment) & 1
                 at = unsigned(count)
-                span_starts[at], owners[at] = done, piece
-                span_ends[unsigned(count - 1 + is_new)] = stop
+                spans.starts[at], spans.owners[at] = done, piece
+                spans.ends[unsigned(count - 1 + is_new)] = stop
                 count += is_new & keeps >> segment
             previous, done = segment, stop
     cursor[0], cursor[1], cursor[2] = piece, done, previous
