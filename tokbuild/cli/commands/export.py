@@ -8,7 +8,7 @@ import typer
 
 from tokbuild.cli.output import AsJson, TokenizerName, print_json
 from tokbuild.diagnostics import printable
-from tokbuild.formats.export.table import EXPORT_FORMATS
+from tokbuild.formats.export.registry import EXPORT_FORMATS
 
 FormatName: TypeAlias = Literal[*EXPORT_FORMATS]  # type: ignore[valid-type]
 _OUT_HELP = "; ".join(f"for {name}, {entry.writes}" for name, entry in EXPORT_FORMATS.items())

@@ -5,6 +5,9 @@ import json
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
+
+import tiktoken
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers_of, split_regex
@@ -14,7 +17,6 @@ from tokbuild.schema.pre_tokenizers import ByteLevel
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import BYTE_CHARACTERS, show_bytes, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.system.extras import require_extra
 
 _refusal = partial(cannot_hold, "tiktoken")
 
@@ -28,20 +30,15 @@ def convert(file: TokenizerFile, out: Path) -> Conversion:
             raise _refusal(f"it picks at random between the added {both}")
 
     table = "".join(f"{base64.b64encode(token).decode()} {rank}\n" for token, rank in ranks)
-    settings = {"name": out.stem, "pat_str": pattern, "special_tokens": specials}
+    settings: dict[str, Any] = {"name": out.stem, "pat_str": pattern, "special_tokens": specials}
     files = {out: table, out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2)}
 
     def encode(texts: list[str]) -> list[list[int]]:
-        require_extra("tiktoken", "checking the export")
-        import tiktoken
-
         # tiktoken's own reader would leave a copy in its cache.
         rows = map(str.split, table.splitlines())
         read = {base64.b64decode(token): int(rank) for token, rank in rows}
         with library_errors("tiktoken cannot hold this tokenizer's pattern"):
-            runtime = tiktoken.Encoding(
-                out.stem, pat_str=pattern, mergeable_ranks=read, special_tokens=specials
-            )
+            runtime = tiktoken.Encoding(**settings, mergeable_ranks=read)
             allowed = runtime.special_tokens_set  # "all" would rebuild this set on every call
             return [runtime.encode(text, allowed_special=allowed) for text in texts]
 

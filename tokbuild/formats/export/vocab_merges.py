@@ -9,7 +9,7 @@ from tokenizers import models
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers_of, split_regex
-from tokbuild.schema.models import BPE
+from tokbuild.schema.models import BPE, by_id
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -25,20 +25,19 @@ def convert(file: TokenizerFile, out: Path) -> Conversion:
             reason = f"the merge {quoted(line)} would be misread as a line of merges.txt"
             raise cannot_hold(_FORMAT, reason)
 
-    ids = dict(sorted(file.token_ids().items(), key=lambda entry: entry[1]))
     files = {
-        out / "vocab.json": json.dumps(ids, ensure_ascii=False, indent=0) + "\n",
+        out / "vocab.json": json.dumps(by_id(file.token_ids()), ensure_ascii=False, indent=0)
+        + "\n",
         out / "merges.txt": "\n".join(["#version: 0.2", *lines, ""]),
     }
     options = model.model_dump(exclude={"type", "vocab", "merges", "dropout"})
-    options = {name: value for name, value in options.items() if value}
     left_out = normalizers_of(file)
     if split_regex(file) != PRESETS["gpt2"]:
         left_out.append("a pre-tokenizer other than GPT-2's, which its readers assume")
     # A byte-level BPE has no unknown characters, so the first three options never act. The
     # comparison of ids shows whether `ignore_merges` does.
     harmless = () if left_out else ("unk_token", "fuse_unk", "byte_fallback", "ignore_merges")
-    options = {name: value for name, value in options.items() if name not in harmless}
+    options = {name: value for name, value in options.items() if value and name not in harmless}
     left_out += [f"the model's `{name}`" for name in options]
 
     def encode(texts: list[str]) -> list[list[int]]:
