@@ -4,7 +4,7 @@ BIN := .venv/bin
 # On Linux plain `torch` brings gigabytes of CUDA, so the tests ask pip for the CPU build.
 TORCH ?= $(if $(filter Linux,$(shell uname)),torch==2.13.0+cpu,torch)
 
-.PHONY: all test bench compat clean
+.PHONY: all test reference bench compat clean
 
 all: .venv/.product
 	$(BIN)/tokbuild build --skip-unreachable $(sort $(wildcard recipes/*.yaml))
@@ -15,6 +15,10 @@ test: .venv/.torch
 	$(BIN)/mypy $$(test -e .venv/.torch || echo --ignore-missing-imports --allow-subclassing-any)
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist loadfile
+
+reference: .venv/.product
+	$(BIN)/tokbuild schema > recipes/recipe.schema.json
+	$(BIN)/tokbuild schema --format markdown > docs/recipe-reference.md
 
 bench: .venv/.product
 	$(BIN)/python benchmarks/run.py
