@@ -12,7 +12,7 @@ from tokbuild.formats.read import conversion
 from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.file_faults import file_faults, located, table_faults
 from tokbuild.formats.read.json_text import JsonText
-from tokbuild.formats.read.table import FORMATS
+from tokbuild.formats.read.registry import FORMATS
 from tokbuild.formats.read.tokenizer_files import MODELS, TOKENIZER, Files, files_in, files_of
 from tokbuild.formats.read.tokenizer_json import read_draft
 from tokbuild.formats.read.wrapper_config import read_settings, wrapper_of

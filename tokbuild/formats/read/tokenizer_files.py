@@ -62,14 +62,10 @@ def files_of(path: Path) -> Files:
         merges = "vocab.bpe" if table == "encoder.json" else MERGES
         for given in (table, merges):
             stem = path.name[: -len(given)]
-            if name.endswith(given) and all(
-                (folder / (stem + n)).exists() for n in (table, merges)
-            ):
-                vocab = VOCAB_TEXT if table == VOCAB_TEXT else VOCAB_JSON
-                return {
-                    vocab: _inside(folder, stem + table),
-                    MERGES: _inside(folder, stem + merges),
-                }
+            vocab = VOCAB_TEXT if table == VOCAB_TEXT else VOCAB_JSON
+            pair = {vocab: stem + table, MERGES: stem + merges}
+            if name.endswith(given) and all((folder / n).exists() for n in pair.values()):
+                return {kind: _inside(folder, n) for kind, n in pair.items()}
     if name.endswith(MERGES):
         message = f"`{path}` has no vocabulary beside it"
         raise TokbuildError.of(message, "put vocab.json or vocab.txt in the same folder")

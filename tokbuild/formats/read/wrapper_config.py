@@ -59,9 +59,7 @@ def wrapper_of(file: TokenizerFile, config: Mapping[str, Any], files: Files) -> 
         options[name] = options[name] or (lengths and lengths.direction.lower())
     options |= {"chat_template": _templates(options["chat_template"], files), "roles": roles}
     try:
-        return Wrapper.model_validate(
-            {k: v for k, v in options.items() if v is not None and v != {}}
-        )
+        return Wrapper.model_validate({k: v for k, v in options.items() if v not in (None, {})})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         key = error["loc"][:1]
