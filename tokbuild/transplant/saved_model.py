@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from tokbuild import progress
-from tokbuild.diagnostics import TokbuildError
+from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import spare_inputs, whole_folder
 from tokbuild.transplant.planning.adapt_plan import AdaptPlan, ModelInfo, plan_adaptation
@@ -15,7 +15,7 @@ from tokbuild.transplant.planning.model_files import ModelFiles
 from tokbuild.transplant.planning.passages import read_documents
 from tokbuild.transplant.planning.roles import with_roles
 from tokbuild.transplant.weights.adapting import apply_plan, evaluating, model_info
-from tokbuild.transplant.weights.checkpoint import load_checkpoint, save_checkpoint, save_config
+from tokbuild.transplant.weights.checkpoint import load_checkpoint, save_checkpoint
 from tokbuild.transplant.weights.output_check import ReferenceOutput
 from tokbuild.transplant.weights.rows import remapped_rows
 from tokbuild.transplant.weights.tensors import VocabTensor, find_vocab_tensors
@@ -55,7 +55,8 @@ def _write_adapted(
     new = with_roles(definition_of(tokenizer, guess_roles=False), old)
     checkpoint = load_checkpoint(files)
     info = model_info(checkpoint.model)
-    save_config(checkpoint, folder)
+    with library_errors("cannot save the model"):
+        checkpoint.model.config.save_pretrained(folder)
     with progress.stage("Matching tokens"):
         plan = plan_adaptation(old, new, info, documents)
     _with_model_settings(new, old, info, plan).write(folder)

@@ -37,10 +37,7 @@ class SourceRows:
     """The old rows that composed tokens are made of, kept when their table is replaced."""
 
     def __init__(self, table: VocabTensor, sources: list[list[int]]) -> None:
-        used = sorted({piece for pieces in sources for piece in pieces})
-        place = {piece: index for index, piece in enumerate(used)}
-        self.table, self._rows = table, table.rows[used]
-        self._groups = [[place[piece] for piece in pieces] for pieces in sources]
+        self.table, self._rows, self._groups = table, table.rows, sources
 
     def mixed(self, batch: slice, weighting: Weighting) -> torch.Tensor:
         return weighted_means(self._rows, self._groups[batch], weighting)
@@ -95,22 +92,18 @@ class Calibration:
     ) -> tuple[torch.Tensor, torch.Tensor, float]:
         """Hidden states, the logsumexp of the other tokens' logits, and the logit scale."""
         head, tokens = self._head.table.rows, sum(map(len, passages))
-        hidden = torch.empty(tokens, head.shape[1], device=head.device)
-        others, composed = hidden.new_empty(tokens), torch.tensor(self.ids, device=head.device)
-        filled, scale = 0, 1.0
+        composed = torch.tensor(self.ids, device=head.device)
+        hidden, others, scale = [torch.empty(0, device=head.device)], [], 1.0
         with progress.stage("Calibrating", tokens, "tokens") as advance:
             for ids in passages:
                 for logits, states, _ in predictor.predict(ids):
-                    if not filled:  # Cohere and Granite multiply the LM head's output
-                        sample = list(range(min(len(head), 1024)))
-                        scale = (
-                            logits[:, sample].std() / self._logits(states, sample).std()
-                        ).item()
-                    span = slice(filled, filled := filled + len(states))
-                    hidden[span] = states
-                    others[span] = logits.index_fill_(1, composed, -math.inf).logsumexp(1)
+                    if not others:  # Cohere and Granite multiply the LM head's output
+                        plain = self._logits(states, list(range(min(len(head), 1024))))
+                        scale = (logits[:, : plain.shape[1]].std() / plain.std()).item()
+                    hidden.append(states)
+                    others.append(logits.index_fill_(1, composed, -math.inf).logsumexp(1))
                 advance(len(ids))
-        return hidden[:filled], others[:filled], scale
+        return torch.cat(hidden), torch.cat(others or hidden), scale
 
     def _fit_output_embeddings(self, hidden: torch.Tensor) -> None:
         """Ridge regression: the least change to each row that gives its first subword's logits."""

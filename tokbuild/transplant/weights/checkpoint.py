@@ -1,8 +1,6 @@
 """A model's weights on disk: loaded without running its code, and saved with nothing lost."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +28,9 @@ class Checkpoint:
 
 def load_checkpoint(files: ModelFiles) -> Checkpoint:
     from safetensors import safe_open
+    from transformers.utils import logging
 
+    logging.disable_progress_bar()  # the command draws its own
     if not isinstance(weight_map := files.json(_INDEX).get("weight_map", {}), dict):
         raise TokbuildError.of(f"`weight_map` in {_INDEX} is no mapping", "save the model again")
     shards = sorted(set(map(str, weight_map.values()))) or [_WEIGHTS]
@@ -45,7 +45,7 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
         help = (
             "a model that needs its own code can be loaded in Python and given to `tokbuild.adapt`"
         )
-        with _quiet(), library_errors(f"cannot load `{files.name}`", help):
+        with library_errors(f"cannot load `{files.name}`", help):
             model, outcome = _model_class(files.folder).from_pretrained(
                 files.folder,
                 dtype="auto",
@@ -62,11 +62,6 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
     return Checkpoint(model, unused, set(outcome["missing_keys"]))
 
 
-def save_config(checkpoint: Checkpoint, folder: Path) -> None:
-    with _quiet(), library_errors("cannot save the model"):
-        checkpoint.model.config.save_pretrained(folder)
-
-
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     from transformers import GenerationConfig
 
@@ -76,11 +71,10 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     # without sampling, and published models have them.
     if generation := generation_config(model):
         model.generation_config = GenerationConfig()
-    with progress.stage("Saving"), _quiet(), library_errors("cannot save the model"):
+    with progress.stage("Saving"), library_errors("cannot save the model"):
         model.save_pretrained(folder, state_dict=state | checkpoint.unused)
         if generation:
             generation.to_json_file(folder / GENERATION_CONFIG)
-            model.generation_config = generation
         for weights in folder.glob("*.safetensors"):  # safetensors creates them with mode 600
             shutil.copymode(folder / MODEL_CONFIG, weights)
 
@@ -105,19 +99,3 @@ def _model_class(folder: Path) -> Any:
         "which names no class of transformers",
         "load the model in Python with the class that you use, and give it to `tokbuild.adapt`",
     )
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Keep transformers' own bars and load reports out of the command's output."""
-    from transformers.utils import logging
-
-    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if has_bars:
-            logging.enable_progress_bar()

@@ -107,8 +107,7 @@ def _position_changes(
 
 def replace_data(tensor: torch.Tensor, data: torch.Tensor) -> None:
     """Swap a tensor's content. The object stays, and with it tying, hooks and `requires_grad`."""
-    tensor.grad = None
-    tensor.data = data
+    tensor.grad, tensor.data = None, data
 
 
 def generation_config(model: Model) -> Any:
