@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, decoders, models, normalizers, processors, trainers
+from tokenizers import (
+    AddedToken,
+    Regex,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    processors,
+    trainers,
+)
 from tokenizers import pre_tokenizers as cuts
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
@@ -199,3 +208,19 @@ def test_a_base_with_another_pre_tokenizer_needs_only_the_plain_call(tmp_path, b
     ids = built(WORDS, is_split_into_words=True).input_ids
     assert ids == encode_words(original, WORDS).input_ids
     assert built.decode(ids[1:]) == "Hello, world"
+
+
+def test_a_change_to_one_of_many_added_tokens_is_followed():
+    tokenizer = bare("gpt2")
+    tokenizer.add_tokens([f"<{number}>" for number in range(200)])
+    assert len(encode_words(tokenizer, ["a<7>"]).input_ids) == 3
+    tokenizer.add_tokens([AddedToken("<7>", single_word=True)])
+    assert encode_words(tokenizer, ["a<7>"]).input_ids == tokenizer.encode("a<7>").ids
+    assert len(tokenizer.encode("a<7>").ids) > 3
+
+
+def test_a_change_to_a_large_normalizer_is_followed():
+    tokenizer = bare("gpt2")
+    for letter in "Hw":
+        tokenizer.normalizer = normalizers.Replace(Regex("q" * 20_000 + "|x"), letter)
+        assert encode_words(tokenizer, ["x"]).tokens() == ["<s>", letter]

@@ -22,10 +22,6 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 if TYPE_CHECKING:
     from transformers import BatchEncoding
 
-# Reading more than this on each call would cost as much as encoding a sentence.
-_CHEAP_STATE_BYTES = 10_000
-_CHEAP_ADDED_TOKENS = 64
-_PROBE = " Á²,\t字 "
 _SHAPE = "pass a list of strings, or a list of such lists; a second text goes in `text_pair`"
 
 
@@ -49,7 +45,7 @@ def encode_words(
             "pass what `tokbuild.load` or `AutoTokenizer.from_pretrained` returns",
         )
     copy = _local.copies.get(backend)
-    if copy is None or copy.is_stale(backend):
+    if copy is None or copy.made_from != _settings(backend):
         copy = _local.copies[backend] = _PresplitCopy(backend)
     copy.runtime.model = backend.model  # shared by reference
 
@@ -131,11 +127,7 @@ class _PresplitCopy:
     """A tokenizer for split words, and what the original looked like when it was made."""
 
     def __init__(self, original: Tokenizer) -> None:
-        added = original.get_added_tokens_decoder()
-        self._few_added = len(added) <= _CHEAP_ADDED_TOKENS
-        self._small_normalizer = len(_state(original.normalizer)) <= _CHEAP_STATE_BYTES
-        self._small_splitter = len(_state(original.pre_tokenizer)) <= _CHEAP_STATE_BYTES
-        self._original_fingerprint = self._fingerprint(original)
+        self.made_from = _settings(original)
         self._wrapper: Any = None
 
         pipeline = Tokenizer(models.BPE())
@@ -146,10 +138,8 @@ class _PresplitCopy:
             file = TokenizerFile.model_validate_json(pipeline.to_str())
         self.runtime = for_split_words(file).runtime()
         self.runtime.model = original.model
+        added = original.get_added_tokens_decoder()
         self.runtime.add_tokens([added[token_id] for token_id in sorted(added)])
-
-    def is_stale(self, original: Tokenizer) -> bool:
-        return self._fingerprint(original) != self._original_fingerprint
 
     def wrapper_for(self, bare: Tokenizer) -> Any:
         """A wrapper with no vocabulary of its own, which pads as the bare tokenizer would."""
@@ -163,20 +153,11 @@ class _PresplitCopy:
         self._wrapper.split_special_tokens = bare.encode_special_tokens
         return self._wrapper
 
-    def _fingerprint(self, original: Tokenizer) -> tuple[object, ...]:
-        """Small components in full; large ones by their output on a sample, or by their size."""
-        normalizer, splitter = original.normalizer, original.pre_tokenizer
-        return (
-            original.get_vocab_size(),
-            self._few_added and original.get_added_tokens_decoder(),
-            _state(normalizer)
-            if self._small_normalizer or normalizer is None
-            else normalizer.normalize_str(_PROBE),
-            _state(splitter)
-            if self._small_splitter or splitter is None
-            else splitter.pre_tokenize_str(_PROBE),
-            _state(original.post_processor),
-        )
+
+def _settings(tokenizer: Tokenizer) -> tuple[object, ...]:
+    """All that the copy does not share with the tokenizer, to tell when it is stale."""
+    steps = tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.post_processor
+    return tokenizer.get_added_tokens_decoder(), *map(_state, steps)
 
 
 def _state(component: Any) -> bytes:

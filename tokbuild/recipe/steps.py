@@ -1,6 +1,6 @@
 """Components as a recipe writes them: the schema's, plus shorthands and tokens by name."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
@@ -17,6 +17,7 @@ from tokbuild.schema.component import (
     listed,
     pattern_kind,
 )
+from tokbuild.schema.presets import PRESETS
 
 
 def _named(value: Any) -> Any:
@@ -38,13 +39,20 @@ def _without_older_keys(metaspace: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def by_name(union: Any, *names: str) -> BeforeValidator:
-    """Let a bare name stand for `{type: name}`. `names` are those that need no other field."""
+def by_name(union: Any) -> BeforeValidator:
+    """Let a bare name stand for `{type: name}`. Editors offer those that need no other field."""
+    names = tuple(
+        name
+        for member in get_args(get_args(union)[0])
+        if member is not Lexicon  # which needs one of two fields
+        if not any(f.is_required() for key, f in member.model_fields.items() if key != "type")
+        for name in get_args(member.model_fields["type"].annotation)
+    )
     return BeforeValidator(_named, json_schema_input_type=Literal[names] | union)
 
 
 class PresetPattern(Strict):
-    Preset: Literal["multilingual", "gpt2", "gpt4", "llama3", "o200k"] = Field(
+    Preset: Literal[*PRESETS] = Field(  # type: ignore[valid-type]
         description="A named pattern. `multilingual` keeps combining marks in their word."
     )
 
@@ -179,24 +187,11 @@ _PostProcessor = Annotated[
     _TAGGED,
 ]
 
-# fmt: off
-Normalizer = Annotated[_Normalizer, by_name(
-    _Normalizer, "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel",
-    "BertNormalizer", "Strip", "Prepend",
-)]
-PreTokenizer = Annotated[_PreTokenizer, by_name(
-    _PreTokenizer, "Whitespace", "WhitespaceSplit", "BertPreTokenizer", "UnicodeScripts",
-    "ByteLevel", "Metaspace", "Punctuation", "Digits", "FixedLength",
-)]
-Decoder = Annotated[_Decoder, by_name(
-    _Decoder, "ByteLevel", "Metaspace", "WordPiece", "BPEDecoder", "ByteFallback", "Fuse", "Strip",
-    "CTC",
-)]
-PostProcessor = Annotated[_PostProcessor, by_name(
-    _PostProcessor, "BertProcessing", "RobertaProcessing", "ByteLevel",
-)]
-# fmt: on
-Model = Annotated[_Model, by_name(_Model, "BPE", "WordPiece", "Unigram", "WordLevel")]
+Normalizer = Annotated[_Normalizer, by_name(_Normalizer)]
+PreTokenizer = Annotated[_PreTokenizer, by_name(_PreTokenizer)]
+Decoder = Annotated[_Decoder, by_name(_Decoder)]
+PostProcessor = Annotated[_PostProcessor, by_name(_PostProcessor)]
+Model = Annotated[_Model, by_name(_Model)]
 
 Normalizers = Annotated[list[Normalizer], listed(Normalizer)]
 PreTokenizers = Annotated[list[PreTokenizer], listed(PreTokenizer)]

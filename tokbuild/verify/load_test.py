@@ -181,9 +181,8 @@ class LoadTest:
 
     def library_saves(self) -> str:
         saved = TokenizerFile.model_validate_json(self.as_written.to_str())
-        if changed := [
-            name for name, part in saved if not _is_same(part, getattr(self.file, name))
-        ]:
+        changed = [name for name, part in saved if not _is_same(part, getattr(self.file, name))]
+        if changed:
             message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
             raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
         return "nothing changes in tokenizers"
