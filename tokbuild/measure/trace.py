@@ -9,7 +9,7 @@ from tokbuild.schema.component import steps_of
 from tokbuild.schema.models import Unigram
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.metrics import encoding_errors
+from tokbuild.verify.metrics import Meter, encoding_errors
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Trace:
 def trace_text(file: TokenizerFile, text: Document) -> Trace:
     is_split = not isinstance(text, str)
     file = for_split_words(file) if is_split else file
-    runtime, spelling = file.plain_runtime(), Spelling.of(file)
+    meter = Meter(file)
+    runtime, readable = meter.runtime, meter.readable
     stages = [
         TraceStep(step.type, _pieces(file, done, text))
         for done, step in enumerate(file.text_steps, 1)
@@ -44,10 +45,7 @@ def trace_text(file: TokenizerFile, text: Document) -> Trace:
         full = runtime.encode(text, is_pretokenized=is_split)
         decoded = runtime.decode(bare.ids, skip_special_tokens=False)
 
-    def readable(ids: list[int]) -> list[str]:
-        # Not the encoding's own tokens, where Unigram puts the text that it did not know.
-        return [spelling.readable(runtime.id_to_token(id_) or "") for id_ in ids]
-
+    # Not the encoding's own tokens, where Unigram puts the text that it did not know.
     stages.append(TraceStep(file.model.type, readable(bare.ids)))
     if full.ids != bare.ids:
         stages.append(TraceStep("template", readable(full.ids)))

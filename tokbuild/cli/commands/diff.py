@@ -8,12 +8,14 @@ import typer
 
 from tokbuild.cli.output import AsJson, print_json, print_rows
 from tokbuild.diagnostics import printable
+from tokbuild.system.markdown import code, table
 
 if TYPE_CHECKING:
-    from tokbuild.review.diff_report import Literally, Section
+    from tokbuild.review.diff_report import Section
     from tokbuild.review.difference import Verdict
 
 Format = Literal["text", "markdown", "json"]
+_LITERALLY = {"markdown": code, "text": printable}
 
 
 def diff(
@@ -60,7 +62,7 @@ def _diff_pair(old: str, new: str, corpus: Path | None, format: Format) -> "Verd
         labels = labels_for([old, new])
         title = f"{labels[old]} → {labels[new]}"
         _print_report(
-            title, difference.verdict, sections_of(difference, _literally(format)), format
+            title, difference.verdict, sections_of(difference, _LITERALLY[format]), format
         )
     return difference.verdict
 
@@ -76,22 +78,14 @@ def _diff_since(revision: str, corpus: Path | None, format: Format) -> "Verdict"
         print_json({"verdict": verdict, "recipes": changes})
         return verdict
     for change in changes:
-        sections = sections_of_recipe(change, _literally(format))
+        sections = sections_of_recipe(change, _LITERALLY[format])
         _print_report(change.recipe, change.verdict, sections, format)
     if not changes:
-        typer.echo(f"No recipe has changed since {_literally(format)(revision)}: identical.")
+        typer.echo(f"No recipe has changed since {_LITERALLY[format](revision)}: identical.")
     return verdict
 
 
-def _literally(format: Format) -> "Literally":
-    from tokbuild.system.markdown import code
-
-    return code if format == "markdown" else printable
-
-
 def _print_report(title: str, verdict: str, sections: Iterable["Section"], format: Format) -> None:
-    from tokbuild.system.markdown import code, table
-
     is_markdown = format == "markdown"
     heading = f"### {code(title)}: {verdict}" if is_markdown else f"{printable(title)}: {verdict}"
     typer.echo(f"{heading}\n")
