@@ -59,9 +59,6 @@ class Block(NamedTuple):
     def is_like(self, other: "Block") -> bool:
         return (self.offsets is None, self.presplit) == (other.offsets is None, other.presplit)
 
-    def as_one_document(self) -> "Block":
-        return Block(self.data, self.size, np.array([0, self.size], np.int64))
-
     @property
     def presplit(self) -> bool:
         """Whether each piece is a word of the user's, before which no space may be put."""
@@ -70,14 +67,6 @@ class Block(NamedTuple):
     def array(self) -> NDArray[np.uint8]:
         """The buffer, padding included, without a copy."""
         return np.frombuffer(self.data, np.uint8)
-
-    def text_bytes(self) -> int:
-        """The size of the documents, which line endings are no part of."""
-        if self.offsets is not None:
-            return self.size
-        text = self.array()[: self.size]
-        endings = [end for end in b"\n\r" if self.data.find(end, 0, self.size) >= 0]
-        return self.size - sum(int(np.count_nonzero(text == end)) for end in endings)
 
     def lengths(self) -> Offsets:
         """The size of each non-empty document."""

@@ -59,9 +59,6 @@ class LocalDataset(LocalSource):
     def _content(self) -> Any:
         return self.facts()
 
-    def _refuse_bad_text(self) -> None:
-        return None
-
 
 class HubDataset(OpenSource):
     def __init__(self, source: Source, repo: str, key: Key, pins: Mapping[str, str]) -> None:

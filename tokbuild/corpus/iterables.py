@@ -28,7 +28,8 @@ class IterableSource(OpenSource):
     size = 0
 
     def __init__(self, texts: Iterable[Any]) -> None:
-        if isinstance(texts, os.PathLike | bytes) or not _is_iterable(texts):
+        is_iterable = isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
+        if isinstance(texts, os.PathLike | bytes) or not is_iterable:
             message = f"`corpus=` takes strings or a data set, not {type(texts).__name__}"
             raise TokbuildError.of(message, "name files in the recipe's `corpus`")
         super().__init__(Source.model_construct(), _LABEL, ())
@@ -97,10 +98,6 @@ class IterableSource(OpenSource):
                 )
             else:
                 yield from ((number, text) for text in item)
-
-
-def _is_iterable(value: object) -> bool:
-    return isinstance(value, Iterable) or hasattr(value, "__getitem__")
 
 
 def _every_other(blocks: list[Block]) -> Iterator[Block]:

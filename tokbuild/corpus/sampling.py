@@ -79,7 +79,7 @@ def sample_parts(cut: Cut, size: int, max_bytes: int) -> list[Document]:
 
 def sample_blocks(blocks: Sequence[Block], max_bytes: int) -> list[Document]:
     """All of the documents if they fit. Otherwise some, with the very long ones cut short."""
-    if sum(block.text_bytes() for block in blocks) <= max_bytes:
+    if sum(block.lengths().sum() for block in blocks) <= max_bytes:
         return [document for block in blocks for document in block.documents()]
     longest = max(max_bytes // 16, min(max_bytes, 4096))
     buckets = np.zeros(_BUCKETS, np.int64)

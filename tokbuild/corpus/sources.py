@@ -84,16 +84,15 @@ class OpenSource(ABC):
             try:
                 yield
             except UnicodeError as error:
-                self._refuse_bad_text()
+                from tokbuild.corpus.parts import refuse_bad_text
+
+                refuse_bad_text(() if self.source.dataset else self.files, self.source)
                 raise TokbuildError.of(f"`{self.label}` holds text that is not UTF-8") from error
         except TokbuildError as error:
             for index, fault in enumerate(error.diagnostics):
                 if fault.key[: len(self.key)] != self.key:
                     error.diagnostics[index] = replace(fault, key=self.key + fault.key)
             raise
-
-    def _refuse_bad_text(self) -> None:
-        return None
 
 
 class LocalSource(OpenSource):
@@ -134,11 +133,6 @@ class LocalSource(OpenSource):
     def _content(self) -> Any:
         forms = [(format_of(file, self.source), compression_of(file)) for file in self.files]
         return [self._digests, forms]
-
-    def _refuse_bad_text(self) -> None:
-        from tokbuild.corpus.parts import refuse_bad_text
-
-        refuse_bad_text(self.files, self.source)
 
     @cached_property
     def _digests(self) -> list[str]:

@@ -44,7 +44,7 @@ def test_any_cutting_gives_the_same_documents(opened, content, mark, kind, part_
         parts = cut_files(source.files, source.source, part_size)
         blocks = [block for part in parts for block in part.blocks()]
     assert [one for block in blocks for one in block.documents()] == list(filter(None, expected))
-    assert sum(block.text_bytes() for block in blocks) == len("".join(expected).encode())
+    assert sum(block.lengths().sum() for block in blocks) == len("".join(expected).encode())
 
 
 @pytest.mark.parametrize("suffix", PACKERS)

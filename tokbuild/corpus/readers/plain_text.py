@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tokbuild.corpus.block import Block
+from tokbuild.corpus.block import Block, offsets_of
 from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.spans import LINE_ENDS, Span, cut_lines, read_chunks, with_lf
 from tokbuild.corpus.source_section import Source
@@ -17,7 +17,7 @@ def read(span: Span, source: Source) -> Iterator[Block]:
         elif source.sample_by == "paragraph":
             yield Block.of_bytes([text.strip(b"\n") for text in with_lf(chunk).split(b"\n\n")])
         else:
-            yield chunk.as_one_document()
+            yield chunk._replace(offsets=offsets_of([chunk.size]))
 
 
 def cut(file: File, source: Source, size: int) -> list[Span]:
