@@ -25,8 +25,8 @@ class Worker:
 
     def __init__(self, is_separate: bool = True) -> None:
         """Unless `is_separate`, every call runs in this process."""
-        self._may_start = is_separate
-        self._process: subprocess.Popen[bytes] | None = None
+        self._may_start, self._is_busy = is_separate, False
+        self._process: Any = None
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +39,7 @@ class Worker:
         is_python = Path(sys.executable or "").name.startswith("python")  # and no host program
         if self._may_start and is_python and "transformers" not in sys.modules:
             with suppress(OSError):
-                self._process = _spawn()
+                self._spawn()
         self._may_start = False
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -48,33 +48,45 @@ class Worker:
 
     @contextmanager
     def calling(
-        self, function: Callable[..., Result], *arguments: Any
+        self, function: Callable[..., Result], *args: Any
     ) -> Iterator[Callable[[], Result]]:
         """Begin a call, and yield what waits for its result. It does not outlive the block."""
         self.start()
-        call, process = partial(function, *arguments), self._process
-        if not process:
-            yield cache(call)
-            return
-        is_answered = False
-
-        @cache
-        def result() -> Result:
-            nonlocal is_answered
-            try:
-                answer = _receive(process)
-            except ChildProcessError:
-                self._stop()
-                return call()
-            is_answered = True
-            return _unwrapped(answer)  # type: ignore[no-any-return]
-
+        call = partial(function, *args)
         try:
-            _send(process, call)
-            yield result
+            self._send(call)
+            yield cache(lambda: self._receive(otherwise=call))
         finally:
-            if not is_answered:
+            if self._is_busy:
                 self._stop()
+
+    def _spawn(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        )
+
+    def _send(self, call: Callable[[], object]) -> None:
+        self._is_busy = True
+        if self._process:
+            with suppress(OSError):  # it has died, which `_receive` will find
+                pickle.dump(call, self._process.stdin)
+                self._process.stdin.flush()
+
+    def _receive(self, otherwise: Callable[[], Result]) -> Result:
+        if self._process:
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                answer: Result = pickle.load(self._process.stdout)
+                self._is_busy = False
+        if self._is_busy:
+            self._stop()
+            return otherwise()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     def _stop(self) -> None:
         if process := self._process:
@@ -84,50 +96,19 @@ class Worker:
 
 
 def isolated(function: Callable[..., Result], *arguments: Any, seconds: float) -> Result:
-    """Make a call that may run away in a process of its own, and never in this one.
+    """Make a call that may run away in a process of its own, and never in this one."""
 
-    Raises ChildProcessError if that process dies or has not answered within `seconds`.
-    """
-    with suppress(BrokenPipeError), _spawn() as process:
-        (alarm := threading.Timer(seconds, process.kill)).start()
+    def fail() -> Result:
+        raise ChildProcessError(f"it died, or did not answer within {seconds} s")
+
+    with Worker() as worker:
+        worker._spawn()
+        (alarm := threading.Timer(seconds, worker._process.kill)).start()
         try:
-            _send(process, partial(function, *arguments))
-            return _unwrapped(_receive(process))  # type: ignore[no-any-return]
+            worker._send(partial(function, *arguments))
+            return worker._receive(otherwise=fail)
         finally:
             alarm.cancel()
-            process.kill()
-    raise ChildProcessError
-
-
-def _spawn() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-    )
-
-
-def _send(process: "subprocess.Popen[bytes]", call: Callable[[], object]) -> None:
-    assert process.stdin
-    with suppress(OSError):  # it has died, which `_receive` will find
-        pickle.dump(call, process.stdin)
-        process.stdin.flush()
-
-
-def _receive(process: "subprocess.Popen[bytes]") -> Any:
-    assert process.stdout
-    try:
-        return pickle.load(process.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError) as error:
-        raise ChildProcessError from error
-
-
-def _unwrapped(answer: Any) -> Any:
-    if isinstance(answer, Exception):
-        raise answer
-    return answer
 
 
 def _serve() -> None:

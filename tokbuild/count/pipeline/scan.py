@@ -38,12 +38,8 @@ _VARIOUS = -1  # for a first byte that matches do not share
 _BACKTRACKS = "rewrite it so that no repeat can match the same text in several ways or over again"
 # Where a scan stopped: the matches listed, the piece and the bytes read again within it, the place
 # in the text, the best match so far, and the DFA state as the offset of its row.
-_STATE = np.dtype(
-    [
-        (name, "i8")
-        for name in ("count", "piece", "reread", "index", "match_start", "match_end", "row")
-    ]
-)
+_STATE_FIELDS = ("count", "piece", "reread", "index", "match_start", "match_end", "row")
+_STATE = np.dtype([(name, "i8") for name in _STATE_FIELDS])
 
 
 class _Search(NamedTuple):
