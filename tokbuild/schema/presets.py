@@ -24,4 +24,21 @@ PRESETS: dict[str, str] = {
         rf"{_PREFIX}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_PREFIX}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
         rf"|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACES}"
     ),
+    # GPT-4's, with one digit at a time.
+    "qwen2": _GPT4.replace("{1,3}", ""),
+    # Qwen2's, but a word keeps its combining marks.
+    "qwen35": (
+        rf"{_CONTRACTION}|{_PREFIX}[\p{{L}}\p{{M}}]+"
+        rf"|\p{{N}}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_SPACES}"
+    ),
+    # K-EXAONE's: words with single spaces between them stay together.
+    "exaone": (
+        rf"{_CONTRACTION}|{_PREFIX}(?:\p{{L}}\p{{M}}*(?: \p{{L}}\p{{M}}*)*)+"
+        r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]?|\s*[\r\n]|\s+(?!\S)|\s+"
+    ),
+    # SuperBPE's second stage: cuts only at digits, runs of punctuation and surplus spaces.
+    "superbpe": r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]{2,}[\r\n/]*| +(?!\S)",
 }
+
+# The patterns that match every character of any text, and so leave no text between two matches.
+GAPLESS_PATTERNS = frozenset(regex for name, regex in PRESETS.items() if name != "superbpe")

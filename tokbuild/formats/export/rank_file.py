@@ -14,7 +14,7 @@ from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers
 from tokbuild.schema.component import Trait, steps_of
 from tokbuild.schema.models import BPE, affixes_of
 from tokbuild.schema.pre_tokenizers import ByteLevel
-from tokbuild.schema.presets import PRESETS
+from tokbuild.schema.presets import GAPLESS_PATTERNS
 from tokbuild.schema.spelling import BYTE_CHARACTERS, show_bytes, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -56,7 +56,7 @@ def convert(file: TokenizerFile, out: Path) -> Conversion:
 def _pattern(file: TokenizerFile) -> str:
     """The one regex whose matches are the pre-tokenizer's words."""
     steps, regex = steps_of(file.pre_tokenizer), split_regex(file)
-    if regex and (regex in (*PRESETS.values(), r"[\s\S]+") or file.has(Trait.REMOVES_TEXT)):
+    if regex and (regex in (*GAPLESS_PATTERNS, r"[\s\S]+") or file.has(Trait.REMOVES_TEXT)):
         return regex
     if regex:
         return rf"(?:{regex})|(?:(?!{regex})[\s\S])+"  # tiktoken drops what does not match
