@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Regex, Tokenizer
 
+from tokbuild import progress
 from tokbuild.corpus.block import Block
 from tokbuild.count import counter
 from tokbuild.count.counter import WordCounter, WordSum
-from tokbuild.count.pipeline import chunks, compile, scan
+from tokbuild.count.pipeline import chunks, compile, matcher
 from tokbuild.count.pipeline.library import Library
 from tokbuild.count.pipeline.stages import Cut
 from tokbuild.diagnostics import TokbuildError
@@ -127,12 +128,16 @@ NORMALIZERS = [
     replace(" ", Regex=r"\s+"),
     replace("", String="a"),
     replace("b a", String="ab"),
+    replace("_", Regex=r"(\w)\1"),
+    replace(",", Regex=r"\d(?=\d\d)"),
     replace("ς", Regex=r"(?<=\p{L})Σ(?!\p{L})"),
 ]
 BEHAVIORS = st.sampled_from(
     ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 )
 PATTERNS = [*PRESETS.values(), r"\s", " ", r"\s+", r"\w+", r" ?\p{L}+", r"\S+\s*", r"^\s*a|b$"]
+RIGHT_TO_LEFT = r"\d{1,3}(?=(?:\d{3})*\b)"
+PATTERNS += [RIGHT_TO_LEFT, r"(?=(\d{3})+(?!\d))", r"(\w)\1"]
 SPLITTERS = st.one_of(
     st.builds(split, st.sampled_from(PATTERNS), BEHAVIORS, st.booleans()),
     st.builds(lambda behavior: {"type": "Punctuation", "behavior": behavior}, BEHAVIORS),
@@ -199,7 +204,7 @@ ATOMS = st.sampled_from(
     words(
         r"a b s \x20 1 ab ' \n . \s \S \w \W \d \p{L} \P{Lu} [ab] [^a\s] []a] \x{e9}"
         r" \u5b57 \. { ^ $ \A \z \b \B (?!\S) (?=a) (?<=\s) (?<![ab]) (?=ab) (?i) (?m)"
-        r" (?=[ab]) [a-e1] [[:alpha:]&&[^b]]"
+        r" (?=[ab]) [a-e1] [[:alpha:]&&[^b]] \G (?<=ab) (?!\d\d)"
     )
 )
 REGEXES = st.recursive(
@@ -207,7 +212,11 @@ REGEXES = st.recursive(
     lambda inner: st.one_of(
         st.lists(inner, min_size=2, max_size=4).map("".join),
         st.lists(inner, min_size=2, max_size=4).map("|".join),
-        st.builds("({}{})".format, st.sampled_from(["", "?:", "?i:", "?m:", "?<n>"]), inner),
+        st.builds(
+            "({}{})".format,
+            st.sampled_from(["", "?:", "?i:", "?m:", "?<n>", "?>", "?=", "?!"]),
+            inner,
+        ),
         st.builds(str.__add__, inner, st.sampled_from(words("? * + + ?? *? +? ?+ *+ ++"))),
         st.builds(str.__add__, inner, st.sampled_from(words("{2} {1,2} {,2} {2,} {1,2}?"))),
     ),
@@ -248,6 +257,18 @@ KNOWN = {
     ),
     "first": ([{"type": "NFKC"}, {"type": "Strip"}], [{"type": "Digits"}, {"type": "Metaspace"}]),
     "prepend": ([{"type": "Prepend"}, replace("▁", String=" ")], [split("▁", "MergedWithNext")]),
+    "digits from the right": ([], [split(RIGHT_TO_LEFT), split(PRESETS["o200k"]), ONLY_BYTES]),
+    "empty matches": ([], [split(r"\p{N}+"), split(r"(?=(\d{3})+(?!\d))"), BYTES]),
+    "search start": (
+        [],
+        [
+            split(r"\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510}"),
+            split(r"\A\p{Nd}{1,2}(?=\p{Nd}{3}+\z)"),
+            split(r"\A\p{Nd}{3}|\G\p{Nd}{3}"),
+            BYTES,
+        ],
+    ),
+    "scripts": ([], [{"type": "WhitespaceSplit"}, {"type": "UnicodeScripts"}]),
     "possessive": ([], [split(r"'(?i:[sdmt]|ll)|[^\r\n\p{L}]?+\p{L}++|\s++$|\s+(?!\S)|\s")]),
 }
 
@@ -256,14 +277,16 @@ KNOWN = {
 def test_known_pipelines_are_exact_and_cut_between_words(name):
     pipeline = pipeline_of(*KNOWN[name], [{"content": "<s>", "lstrip": True}])
     assert_exact(pipeline, prose(100))
-    assert compile.CompiledPipeline(pipeline).is_safe("α", " ")
+    compiled = compile.CompiledPipeline(pipeline)
+    assert compiled.is_safe("α", " ")
+    assert not any(isinstance(stage, Library) for stage in compiled.stages)
 
 
-@pytest.mark.parametrize("name", ["gpt4", "first", "falcon"])
+@pytest.mark.parametrize("name", ["gpt4", "first", "falcon", "digits from the right"])
 def test_counts_do_not_depend_on_the_size_of_any_buffer(name, monkeypatch):
     monkeypatch.setattr(counter, "CHUNKS_AT_ONCE", chunks.WINDOW + 2)
     monkeypatch.setattr(counter, "MAX_CHUNKS", 200)
-    monkeypatch.setattr(scan, "SPANS_AT_ONCE", 5)
+    monkeypatch.setattr(matcher, "SPANS_AT_ONCE", 5)
     monkeypatch.setattr(compile, "_BYTES_AT_ONCE", 500)
     monkeypatch.setattr(dfa, "MAX_CELLS", 600)
     assert_exact(pipeline_of(*KNOWN[name], [{"content": "<s>"}]), prose(25))
@@ -302,10 +325,27 @@ def test_a_long_line_is_cut_from_its_start():
     assert words.finish(True).to_dict()["Ġbe"] == 200_000
 
 
-def test_a_pattern_beyond_the_automaton_goes_to_the_library():
-    pipeline = pipeline_of([], [split(r"(\w)\1+"), ONLY_BYTES], [{"content": "<s>"}])
-    assert [type(stage) for stage in compile.CompiledPipeline(pipeline).stages] == [Library]
+def test_a_step_that_no_kernel_runs_goes_to_the_library_alone_and_says_so():
+    steps = [split(r" ?\S+"), split(r"(\w)\1+"), ONLY_BYTES]
+    pipeline, listener, said = pipeline_of([], steps), progress.Listener(), []
+    listener.say = said.append
+    with progress.listening(listener):
+        compiled = compile.CompiledPipeline(pipeline)
+    assert [type(stage) for stage in compiled.stages] == [Cut, Library]
+    assert compiled.is_safe("a", " ")
+    assert len(said) == 1 and "The step Split has `\\1`" in said[0]
     assert_exact(pipeline, prose(50))
+
+
+def test_scripts_are_told_apart_on_every_page_as_the_library_does():
+    generator = random.Random(0)
+    codes = [code for code in range(0, 0x12000, 29) if not 0xD800 <= code < 0xE000]
+    documents = [
+        "".join(f"{chr(code)} {chr(code + 1)}" for code in codes[n : n + 9])
+        for n in range(0, len(codes), 9)
+    ]
+    documents += ["".join(map(chr, generator.choices(codes, k=9))) for _ in range(50)]
+    assert_exact(pipeline_of([], [{"type": "UnicodeScripts"}]), documents)
 
 
 def test_pre_split_words_are_counted_as_they_are_encoded():
@@ -342,7 +382,9 @@ def test_memory_follows_distinct_words_where_no_point_is_safe(monkeypatch):
     assert words.finish(False).counts.sum() == 400_000
 
 
-@pytest.mark.parametrize("regex", [r"(a+)+b", r"(?:a|aa)+b", r"(a+)+\1b", r"a*b"])
+@pytest.mark.parametrize(
+    "regex", [r"(a+)+b", r"(?:a|aa)+b", r"(a+)+\1b", r"a*b", r"(?:a|aa)+(?=bc)"]
+)
 def test_endless_backtracking_is_an_error(regex):
     text = "a" * (40_000 if regex == "a*b" else 60) + " b"
     with pytest.raises(TokbuildError, match="rewrite it"):

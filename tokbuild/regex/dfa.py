@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tokbuild.regex.character_classes import PAGE, WHOLE_PAGE, mask_of, members, page_of
 from tokbuild.regex.nfa import ACCEPT, NFA
-from tokbuild.regex.parser import Look, Node
+from tokbuild.regex.parser import CharSet, Look
 
 Cells = NDArray[np.uint32]
 
@@ -55,8 +55,9 @@ class Tables(NamedTuple):
 class LazyDFA:
     tables: Tables
 
-    def __init__(self, tree: Node) -> None:
-        self.nfa = nfa = NFA(tree)
+    def __init__(self, nfa: NFA) -> None:
+        """The NFA has no marks, and no empty match."""
+        self.nfa = nfa
         self.looks_behind = nfa.looks_behind
         self.is_ambiguous = False  # a backtracking engine may need exponential time
         self._lock = threading.Lock()
@@ -250,7 +251,7 @@ class LazyDFA:
                 inside = self._classes_in[test.chars]
                 passing = every * (inside >> previous & 1) if test.behind else inside
                 stack.append((after[0], classes & (~passing if test.negated else passing)))
-            else:
+            elif isinstance(test, CharSet):
                 classes &= self._classes_in[test]
                 keys: list[int | str] = [*_bits(classes)]
                 keys += [

@@ -1,4 +1,4 @@
-"""The regular subset of Oniguruma's syntax, as a tree.
+"""Most of Oniguruma's syntax, as a tree.
 
 Classes are kept as they were written: only the library's own engine knows what they hold.
 """
@@ -63,7 +63,27 @@ class Repeat:
     greedy: bool = True
 
 
-Node = Literal | CharClass | Selected | Look | Concat | Choice | Repeat
+@dataclass(frozen=True, slots=True)
+class Lookahead:
+    """A test of what follows, of any length. Like the next two, it needs a backtracking engine."""
+
+    body: "Node"
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Atomic:
+    """`(?>...)`: once the body has matched, its other ways to match are forgotten."""
+
+    body: "Node"
+
+
+@dataclass(frozen=True, slots=True)
+class SearchStart:
+    r"""`\G`: the place where the last match ended."""
+
+
+Node = Literal | CharSet | Look | Concat | Choice | Repeat | Lookahead | Atomic | SearchStart
 
 ANY = CharClass("(?m:.)")
 
@@ -96,7 +116,8 @@ _TOKEN = re.compile(
       | (?P<repeat> [?*+] [?+]? | \{ \d+ \} | \{ \d*,\d* \} \?? )
       | (?P<look> \(\?<?[=!] )
       | (?P<group> \( (?: \?<\w+> | \? (?P<on>[im]*) (?:-(?P<off>[im]+))? [:)] | (?![?*]) ) )
-      | (?P<anchor> [$^] | \\[AzbB] )
+      | (?P<atomic> \(\?> )
+      | (?P<anchor> [$^] | \\[AzbBG] )
       | (?P<set> \. | \\[dDsSwWhH] | \\[pP]\{[^}]*\} )
       | (?P<bracket> \[ )
       | (?P<escape> """
@@ -108,9 +129,12 @@ _TOKEN = re.compile(
 _IN_BRACKET = re.compile(r"\[:\^?[a-z]+:\]|(?P<open>\[\^?\]?)|(?P<close>\])|\\.", re.DOTALL)
 
 
-def parse(regex: str) -> Node:
-    r"""`a|\d+` -> Choice((Literal("a"), Repeat(CharClass(r"\d"), 1))), or raise Unsupported."""
-    parser = _Parser(regex)
+def parse(regex: str, backtracking: bool = False) -> Node:
+    r"""`a|\d+` -> Choice((Literal("a"), Repeat(CharClass(r"\d"), 1))), or raise Unsupported.
+
+    Without `backtracking`, only what a DFA can match is accepted.
+    """
+    parser = _Parser(regex, backtracking)
     try:
         tree = parser.choice(frozenset())
     except RecursionError:
@@ -130,7 +154,9 @@ def can_be_empty(node: Node) -> bool:
             return any(map(can_be_empty, options))
         case Repeat(body, low):
             return low == 0 or can_be_empty(body)
-    return isinstance(node, Look)
+        case Atomic(body):
+            return can_be_empty(body)
+    return isinstance(node, Look | Lookahead | SearchStart)
 
 
 def as_set(node: Node) -> CharSet | None:
@@ -156,8 +182,8 @@ def _unescape(text: str) -> str:
 
 
 class _Parser:
-    def __init__(self, regex: str) -> None:
-        self.regex, self.position = regex, 0
+    def __init__(self, regex: str, backtracking: bool) -> None:
+        self.regex, self.position, self.backtracking = regex, 0, backtracking
         self.last_folded = ""
 
     def choice(self, flags: frozenset[str]) -> Node:
@@ -175,7 +201,7 @@ class _Parser:
             if kind == "repeat":
                 if not parts or ("i" in flags and text[0] == "{"):
                     raise Unsupported(f"`{text}` in this place")
-                parts[-1] = _repeat(parts[-1], text)
+                parts[-1] = _repeat(parts[-1], text, self.backtracking)
             elif kind != "close":
                 parts.append(self.atom(token, flags))
         return options[0] if len(options) == 1 else Choice(tuple(options))
@@ -187,8 +213,12 @@ class _Parser:
                 return self.literal(text, flags)
             case "escape":
                 return self.literal(_unescape(text), flags)
-            case "anchor":
+            case "anchor" if text in _ANCHORS:
                 return _ANCHORS[text]
+            case "anchor" if self.backtracking:
+                return SearchStart()
+            case "atomic" if self.backtracking:
+                return Atomic(self.group(flags))
             case "set" if text == ".":
                 return ANY if "m" in flags else CharClass(text)
             case "set":
@@ -200,8 +230,10 @@ class _Parser:
                 # A bare `(?i)` takes in the rest of its group, later options included.
                 return self.choice(flags) if text.endswith(")") else self.group(flags)
             case "look":
-                if chars := as_set(self.group(flags)):
+                if chars := as_set(body := self.group(flags)):
                     return Look(chars, behind="<" in text, negated="!" in text)
+                if self.backtracking and "<" not in text:
+                    return Lookahead(body, negated="!" in text)
                 raise Unsupported(f"`{text}...)` around more than one character")
         raise Unsupported(f"`{text}`")
 
@@ -240,7 +272,7 @@ def _char_class(source: str, flags: frozenset[str]) -> CharClass:
     return CharClass(f"(?i:{source})")
 
 
-def _repeat(body: Node, text: str) -> Node:
+def _repeat(body: Node, text: str, backtracking: bool) -> Node:
     suffix = text[-1] if len(text) > 1 and text[-1] in "?+" else ""
     if text[0] in _BOUNDS:
         low, high = _BOUNDS[text[0]]
@@ -253,11 +285,14 @@ def _repeat(body: Node, text: str) -> Node:
     if high != 1 and can_be_empty(body):
         raise Unsupported(f"`{text}` after a part that can match nothing")
     # Oniguruma folds two repeats into one, which for most pairs changes what matches first.
-    if isinstance(body, Repeat) and not (_is_plain(body) and _is_plain(repeat)):
+    is_exact = backtracking and isinstance(body, Repeat) and body.low == body.high and body.low > 1
+    if isinstance(body, Repeat) and not ((_is_plain(body) or is_exact) and _is_plain(repeat)):
         raise Unsupported(f"`{text}` after another repeat")
     if suffix != "+":
         return repeat
     if not (chars := as_set(body)):
+        if backtracking:
+            return Atomic(repeat)
         raise Unsupported(f"`{text}` after more than one character")
     no_more = Look(chars, negated=True)  # a possessive repeat gives nothing back
     return Choice((body, no_more)) if high == 1 else Concat((repeat, no_more))

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tokbuild import progress
 from tokbuild.count.pipeline.chunks import Chunker
 from tokbuild.count.pipeline.library import Library, normalizing
 from tokbuild.count.pipeline.pieces import DOUBT, OPENS, ORIGIN, Pieces
-from tokbuild.count.pipeline.stages import Prefix, Rewrite, Stage, Translate, run
+from tokbuild.count.pipeline.stages import Prefix, Rewrite, Stage, Translate, TranslateWhole, run
 from tokbuild.count.pipeline.step_stages import normalizer_stages, pre_tokenizer_stages
 from tokbuild.count.pipeline.token_cutting import CutTokens
 from tokbuild.regex.parser import Unsupported
 from tokbuild.schema import normalizers, pre_tokenizers
-from tokbuild.schema.component import Trait, steps_of
+from tokbuild.schema.component import Component, Trait, steps_of
+from tokbuild.schema.models import BPE
 from tokbuild.schema.spelling import unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -40,10 +42,7 @@ class CompiledPipeline:
             isinstance(step, normalizers.Prepend | normalizers.Strip)
             for step in pipeline.text_steps
         )
-        try:
-            self.stages = self._stages()
-        except Unsupported:
-            self.stages = [Library(pipeline)]
+        self.stages = self._stages()
         self.chunker = Chunker(self.is_safe)
         prefixes = [
             index
@@ -93,11 +92,21 @@ class CompiledPipeline:
         pipeline = self._pipeline
         stages = self._token_stages(normalized=False)
         for step in steps_of(pipeline.normalizer):
-            stages += normalizer_stages(step)
+            try:
+                stages += normalizer_stages(step)
+            except Unsupported as reason:
+                _announce(step, reason)
+                stages.append(TranslateWhole(normalizing(step)))
         stages += self._token_stages(normalized=True)
         splitters = steps_of(pipeline.pre_tokenizer)
         for index, step in enumerate(splitters, 1):
-            stages += pre_tokenizer_stages(step, is_last=index == len(splitters))
+            try:
+                stages += pre_tokenizer_stages(step, is_last=index == len(splitters))
+            except Unsupported as reason:
+                _announce(step, reason)
+                if any(getattr(x, "prepend_scheme", "") == "first" for x in splitters[index:]):
+                    return [Library(pipeline)]  # a stage does not say which word came first
+                stages.append(Library(TokenizerFile(model=BPE()).replace(pre_tokenizer=step)))
         if self.byte_level and not isinstance(pipeline.text_steps[-1], pre_tokenizers.ByteLevel):
             stages.append(Translate(_raw_bytes))
         return stages
@@ -108,6 +117,13 @@ class CompiledPipeline:
         spell = normalizing(normalizer) if added and normalized and normalizer else str
         tokens = {spell(token.content): token for token in added if token.content}
         return [CutTokens(tokens, self._opening_matters and not normalized)] if tokens else []
+
+
+def _announce(step: Component, reason: Unsupported) -> None:
+    progress.say(
+        f"The step {step.type} has {reason}, so the tokenizers library runs it, many times slower. "
+        "To speed it up, write it without that, or put a step before it that splits at spaces."
+    )
 
 
 def _raw_bytes(stand_ins: str) -> str:

@@ -21,7 +21,7 @@ _BYTES_AT_ONCE = 1 << 18  # the library needs about 200 bytes of memory for each
 
 
 class Library(Stage):
-    """The whole pipeline as one stage. Each piece is taken for a document."""
+    """A pipeline, or one step as a pipeline. Each piece is taken for a document."""
 
     def __init__(self, pipeline: TokenizerFile) -> None:
         text_keys = {"added_tokens", "normalizer", "pre_tokenizer"}
@@ -29,7 +29,7 @@ class Library(Stage):
         self._spell = unspell_bytes if pipeline.has(Trait.RESPELLS_BYTES) else str.encode
 
     def apply(self, pieces: Pieces) -> Iterator[Pieces]:
-        for batch in pieces.batches(_BYTES_AT_ONCE):
+        for batch in pieces.distinct().batches(_BYTES_AT_ONCE):
             advice = "if a regex backtracks without end, rewrite it without nested repeats"
             with library_errors("the tokenizers library cannot split the corpus", advice):
                 encodings = self._tokenizer.encode_batch(batch.texts())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokbuild.corpus.block import PADDING, Block
+from tokbuild.count.hash_table import Table
 from tokbuild.count.utf8 import Bytes, Numbers, copy, room_for
 from tokbuild.jit import tight_kernel
 
@@ -55,6 +56,12 @@ class Pieces(NamedTuple):
     def only(self, chosen: Numbers | slice) -> "Pieces":
         marks = self.marks[chosen] if len(self.marks) else self.marks
         return Pieces(self.data, self.starts[chosen], self.ends[chosen], self.counts[chosen], marks)
+
+    def distinct(self) -> "Pieces":
+        """Each text once, with the sum of its counts, and no marks."""
+        (table := Table()).add(*self[:4])
+        data, offsets, counts = table.drain()
+        return Pieces(data, offsets[:-1], offsets[1:], counts)
 
     def batches(self, size: int) -> Iterator["Pieces"]:
         """The pieces in runs that lie within about `size` bytes."""

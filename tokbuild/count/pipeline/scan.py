@@ -1,17 +1,15 @@
-"""Running a pattern's DFA over pieces: the one kernel behind every kind of splitting."""
+"""Running a pattern's DFA over pieces: the kernel behind nearly all splitting."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from tokbuild.count.pipeline.backtracking import TooManyRetries
 from tokbuild.count.pipeline.pieces import Pieces, Spans
-from tokbuild.count.pipeline.segments import GAP, MATCH
 from tokbuild.count.utf8 import Bytes, decode, first_bits, step_back
-from tokbuild.diagnostics import Key, TokbuildError, library_errors
 from tokbuild.jit import helper, signed, tight_kernel, unsigned
 from tokbuild.jit.intrinsics import WINDOW, between, lowest_bit, pick
-from tokbuild.regex.character_classes import remover
 from tokbuild.regex.dfa import (
     AT_EDGE,
     BEGINS,
@@ -26,16 +24,12 @@ from tokbuild.regex.dfa import (
     Cells,
     LazyDFA,
 )
-from tokbuild.regex.parser import Node, parse
+from tokbuild.regex.nfa import NFA
 
-Sides = tuple[list[int], list[int]]  # on the left and on the right: a GAP, a MATCH, or either
-
-SPANS_AT_ONCE = 1 << 16
 MAX_REREAD = 1 << 29  # bytes of one piece that searches may read beyond what they match
 
 _DONE, _FULL, _GAVE_UP = -1, -2, -3  # any other result is a code point with no transition yet
 _VARIOUS = -1  # for a first byte that matches do not share
-_BACKTRACKS = "rewrite it so that no repeat can match the same text in several ways or over again"
 # Where a scan stopped: the matches listed, the piece and the bytes read again within it, the place
 # in the text, the best match so far, and the DFA state as the offset of its row.
 _STATE_FIELDS = ("count", "piece", "reread", "index", "match_start", "match_end", "row")
@@ -51,18 +45,14 @@ class _Search(NamedTuple):
     first_byte: int
 
 
-class Matcher:
-    def __init__(self, pattern: str | Node, key: Key = ()) -> None:
-        self._regex, self._key = pattern if isinstance(pattern, str) else None, key
-        self._dfa = LazyDFA(parse(pattern) if isinstance(pattern, str) else pattern)
-        first_byte = self._dfa.nfa.first_byte()
+class Scanner:
+    def __init__(self, nfa: NFA) -> None:
+        self.dfa, first_byte = LazyDFA(nfa), nfa.first_byte()
+        self.class_key = self.dfa.class_key
         self._first_byte = _VARIOUS if first_byte is None else first_byte
-        self._sides: dict[tuple[object, object], Sides | None] = {}
 
-    def matches(self, pieces: Pieces) -> Iterator[Spans]:
-        """The matches in each piece, a batch at a time."""
-        dfa, tables = self._dfa, self._dfa.tables
-        capacity = min(SPANS_AT_ONCE, int(pieces.ends[-1] - pieces.starts[0])) + 1
+    def matches(self, pieces: Pieces, capacity: int) -> Iterator[Spans]:
+        dfa, tables = self.dfa, self.dfa.tables
         found, states = np.empty((3, capacity), np.int64), np.zeros(1, _STATE)
         state = states[0]
         state["index"] = state["match_start"] = state["match_end"] = pieces.starts[0]
@@ -76,34 +66,12 @@ class Matcher:
                 tables, state["row"] = dfa.expand(tables, int(state["row"]), result)
                 continue
             if result == _GAVE_UP:
-                message = "the pattern reads a long stretch of the corpus over and over"
-                raise TokbuildError.of(message, _BACKTRACKS, self._key)
+                raise TooManyRetries
             if state["count"]:
                 yield Spans(*found[:, : state["count"]])
             if result == _DONE:
-                return self._check_backtracking(pieces)
+                return
             found, state["count"] = np.empty_like(found), 0
-
-    def sides(self, left: str, right: str) -> Sides | None:
-        """What each character may be part of, if a cut between them changes no match."""
-        key = self._dfa.class_key(left), self._dfa.class_key(right)
-        if key not in self._sides:
-            is_safe = self._dfa.nfa.separates(left, right)
-            self._sides[key] = (self._segments(left), self._segments(right)) if is_safe else None
-        return self._sides[key]
-
-    def _segments(self, char: str) -> list[int]:
-        nfa = self._dfa.nfa
-        if nfa.always_matches(char):
-            return [MATCH]
-        return [GAP, MATCH] if nfa.may_contain(char) else [GAP]
-
-    def _check_backtracking(self, pieces: Pieces) -> None:
-        """The DFA never backtracks, but the library will, when it encodes such text."""
-        if self._regex and self._dfa.is_ambiguous:
-            with library_errors("the pattern fails on the corpus", _BACKTRACKS, self._key):
-                for text in pieces.texts():
-                    remover(self._regex).normalize_str(text)
 
 
 @helper

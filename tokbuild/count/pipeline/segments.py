@@ -50,7 +50,8 @@ def arrange(pieces: Pieces, batches: Iterable[Spans], rule: Rule) -> Iterator[Sp
 
 def _leave_no_gap(matches: Spans, done: int) -> bool:
     starts, ends, _ = matches
-    return starts[0] == done < ends[0] and np.array_equal(starts[1:], ends[:-1])
+    is_tiled = starts[0] == done and np.array_equal(starts[1:], ends[:-1])
+    return is_tiled and bool((starts < ends).all())
 
 
 @tight_kernel

@@ -8,8 +8,8 @@ from collections.abc import Callable, Container, Iterator, Sequence
 import numpy as np
 
 from tokbuild.count.hash_table import Table
+from tokbuild.count.pipeline.matcher import Matcher
 from tokbuild.count.pipeline.pieces import OPENS, Edits, Pieces, Spans, rewrite
-from tokbuild.count.pipeline.scan import Matcher
 from tokbuild.count.pipeline.segments import GAP, MATCH, Rule, arrange
 from tokbuild.regex.character_classes import SPACE, contains
 from tokbuild.regex.parser import ANY, Choice, Concat, Look, Node, Repeat, Selected
@@ -184,3 +184,14 @@ class Translate(Rewrite):
             return None
         before, after = self._function(left), self._function(right)
         return {(before[-1], after[0])} if before and after else None
+
+
+class TranslateWhole(Translate):
+    """Apply a function that may look at all of a piece."""
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        super().__init__(function)
+        self._matcher = Matcher(Repeat(ANY, 1))
+
+    def across(self, left: str, right: str) -> None:
+        return None

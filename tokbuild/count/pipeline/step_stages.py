@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from tokbuild.count.pipeline.library import normalizing
+from tokbuild.count.pipeline.matcher import Matcher
 from tokbuild.count.pipeline.pieces import OPENS, ORIGIN
-from tokbuild.count.pipeline.scan import Matcher
 from tokbuild.count.pipeline.stages import Cut, Prefix, Stage, Substitute, Translate, Trim
 from tokbuild.regex import character_classes
 from tokbuild.regex.character_classes import NUMERIC, PUNCTUATION, SPACE, WORD, outside, where
 from tokbuild.regex.parser import ANY, Choice, Concat, Literal, Node, Repeat, Unsupported
+from tokbuild.regex.script_runs import script_runs
 from tokbuild.schema import normalizers, pre_tokenizers
 from tokbuild.schema.charsmap import Charsmap
 from tokbuild.schema.component import Component, RegexPattern, StringPattern
@@ -53,7 +54,9 @@ def normalizer_stages(step: Component) -> list[Stage]:
 def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
     match step:
         case pre_tokenizers.Split():
-            return [Cut(_matcher(step.pattern, "pre_tokenizer"), step.behavior, step.invert)]
+            # Under any other behaviour an empty match also acts as a neighbour.
+            matcher = _matcher(step.pattern, "pre_tokenizer", step.behavior == "Isolated")
+            return [Cut(matcher, step.behavior, step.invert)]
         case pre_tokenizers.ByteLevel():
             stages: list[Stage] = [Prefix(" ")] if step.add_prefix_space else []
             if step.use_regex:
@@ -80,14 +83,20 @@ def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
             return [Cut(Matcher(NUMERIC), "Isolated" if step.individual_digits else "Contiguous")]
         case pre_tokenizers.CharDelimiterSplit():
             return [Cut(Matcher(Literal(step.delimiter)), "Removed")]
-        case pre_tokenizers.FixedLength() if step.length <= _MAX_FIXED_LENGTH:
+        case pre_tokenizers.UnicodeScripts():
+            return [Cut(Matcher(script_runs()), "Removed", invert=True)]
+        case pre_tokenizers.FixedLength():
+            if step.length > _MAX_FIXED_LENGTH:
+                raise Unsupported(f"a length above {_MAX_FIXED_LENGTH:,}")
             return [Cut(Matcher(Repeat(ANY, 1, step.length)), "Isolated")]
     raise Unsupported(step.type)
 
 
-def _matcher(pattern: RegexPattern | StringPattern, section: str) -> Matcher:
+def _matcher(
+    pattern: RegexPattern | StringPattern, section: str, allows_empty: bool = False
+) -> Matcher:
     source = pattern.Regex if isinstance(pattern, RegexPattern) else Literal(pattern.String)
-    return Matcher(source, (section,))
+    return Matcher(source, (section,), allows_empty)
 
 
 def _normal_form(normalize: Callable[[str], str], drops: bool) -> Stage:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from tokbuild.count.pipeline.matcher import Matcher
 from tokbuild.count.pipeline.pieces import OPENS, Pieces, Spans
-from tokbuild.count.pipeline.scan import Matcher
 from tokbuild.count.pipeline.segments import GAP, Rule, arrange
 from tokbuild.count.pipeline.stages import Pairs, Stage
 from tokbuild.count.utf8 import Bytes
