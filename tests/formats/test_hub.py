@@ -26,17 +26,22 @@ def hub(tmp_path, monkeypatch):
             raise stub.failure
         return SimpleNamespace(sha=COMMIT, siblings=[SimpleNamespace(rfilename="tokenizer.json")])
 
-    def download(name, file, revision):
+    def download(name, file, revision, repo_type):
+        if revision is None:
+            (repo / "refs").mkdir()
+            return (repo / "refs/main").write_text(COMMIT) and repo
         assert file in names_to_read(lambda _: True)
         entry = repo / ("snapshots" if file == "tokenizer.json" else ".no_exist") / revision / file
         for folder in (entry.parent, repo / "blobs"):
             folder.mkdir(parents=True, exist_ok=True)
         if file != "tokenizer.json":
             entry.touch()
-            raise errors.EntryNotFoundError(file)
+            raise refusal(errors.RemoteEntryNotFoundError, 404)
         (repo / "blobs" / "1").write_text(base_json("wordlevel"), encoding="utf-8")
         entry.symlink_to("../../blobs/1")
+        return entry
 
+    monkeypatch.setattr("tokbuild.formats.hub._PAUSES", [0])
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "model_info", model_info)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)

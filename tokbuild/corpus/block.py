@@ -68,6 +68,16 @@ class Block(NamedTuple):
         """The buffer, padding included, without a copy."""
         return np.frombuffer(self.data, np.uint8)
 
+    def document_count(self) -> int:
+        """As `len(self.lengths())`, but fast enough for every block that is counted."""
+        if self.offsets is not None or not self.size:
+            return len(self.lengths())
+        text = self.array()[: self.size]
+        is_ending = text == 10
+        if self.data.find(13, 0, self.size) >= 0:
+            is_ending |= text == 13
+        return int(np.count_nonzero(is_ending[:-1] > is_ending[1:])) + (not is_ending[0])
+
     def lengths(self) -> Offsets:
         """The size of each non-empty document."""
         sizes = np.diff(self._document_offsets()) - (self.offsets is None)

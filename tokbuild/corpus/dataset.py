@@ -13,12 +13,11 @@ from tokbuild.corpus.files import File
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import LocalSource, OpenSource
 from tokbuild.diagnostics import Key
-from tokbuild.formats.hub import hub_errors
+from tokbuild.formats.hub import TIMEOUT_SECONDS, hub_errors
 
 if TYPE_CHECKING:
     from tokbuild.corpus.parts import Part
 
-_TIMEOUT_SECONDS = 30
 _SAVED_MARKS = ("state.json", "dataset_dict.json")
 
 
@@ -99,4 +98,4 @@ class HubDataset(OpenSource):
         repo, revision = self._repo, self.source.revision
         missing = "is no folder, and the Hub has no such data set"
         with hub_errors(repo, revision, missing, (*self.key, "dataset"), (*self.key, "revision")):
-            return str(HfApi().dataset_info(repo, revision=revision, timeout=_TIMEOUT_SECONDS).sha)
+            return str(HfApi().dataset_info(repo, revision=revision, timeout=TIMEOUT_SECONDS).sha)

@@ -36,6 +36,13 @@ def format_of(file: File, source: Source) -> str:
     return source.format or BY_EXTENSION.get(suffix, PLAIN_TEXT)
 
 
+def kind_of(file: File) -> str:
+    """Such as `.txt`, `.jsonl.gz` or `no extension`."""
+    name = file.name.rpartition("/")[2]
+    suffixes = name.lower().split(".")[1:][-2 if compression_of(file) else -1 :]
+    return "".join(f".{suffix}" for suffix in suffixes) or "no extension"
+
+
 def _suffix(path: str) -> str:
     return path[path.rfind(".") :].lower()  # several times as fast as `splitext`, for each file
 

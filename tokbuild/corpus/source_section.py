@@ -48,6 +48,17 @@ class Source(Strict):
         None, description="Take a repeatable sample of at most this much text, such as 200MB."
     )
     weight: float = Field(1.0, ge=0.001, le=10_000, description="Multiplies the source's counts.")
+    share: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="In place of `weight`: its part of all weighted bytes, such as 0.2.",
+    )
+    parallel: Text | None = Field(
+        None,
+        description="A text file in this source's language, whose line N says what line N of "
+        "the other sources' does.",
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -62,6 +73,8 @@ class Source(Strict):
     def _is_of_one_kind(self) -> Self:
         if bool(self.files) == bool(self.dataset):
             raise ValueError("a source has either `files` or `dataset`")
+        if self.share is not None and self.spells_out("weight"):
+            raise ValueError("a source has either `weight` or `share`")
         kind, foreign = ("dataset", _DATASET_ONLY) if self.files else ("files", _FILES_ONLY)
         for name in foreign:
             if getattr(self, name) != Source.model_fields[name].default:

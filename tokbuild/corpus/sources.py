@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tokbuild.corpus.decoding import compression_of, format_of
+from tokbuild.corpus.decoding import compression_of, format_of, kind_of
 from tokbuild.corpus.digests import check_unchanged, digest_files
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.corpus.files import File, find_files, portable_name
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _FILES_IN_A_LOCK = 100
 _PATTERNS_IN_A_LABEL = 3
+_NOT_IN_A_CONTENT_KEY = {"files", "dataset", "revision", "weight", "share", "parallel"}
 
 
 class OpenSource(ABC):
@@ -34,6 +36,7 @@ class OpenSource(ABC):
     def __init__(self, source: Source, label: str, key: Key) -> None:
         self.source, self.label, self.key, self.weight = source, label, key, source.weight
         self.files: Sequence[File] = ()
+        self.parallel: OpenSource | None = None
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
@@ -52,6 +55,10 @@ class OpenSource(ABC):
     def _content(self) -> Any:
         return self.facts()
 
+    def kinds(self) -> dict[str, int]:
+        """How many files of each kind hold its text, the most common first."""
+        return dict(Counter(map(kind_of, self.files)).most_common())
+
     def probe(self) -> None:
         """Read its first block, so that a wrong column or split shows before other work."""
         with self.reading():
@@ -62,7 +69,7 @@ class OpenSource(ABC):
     def content_key(self) -> str | None:
         """Equal keys mean equal documents. None if nothing may be cached."""
         content = disk_cache.size_cap() and self._content()
-        options = self.source.model_dump(exclude={"files", "dataset", "revision", "weight"})
+        options = self.source.model_dump(exclude=_NOT_IN_A_CONTENT_KEY)
         return disk_cache.key_of(disk_cache.code_digest(), content, options) if content else None
 
     def sample(self, max_bytes: int) -> list[Document]:
@@ -90,7 +97,9 @@ class OpenSource(ABC):
                 raise TokbuildError.of(f"`{self.label}` holds text that is not UTF-8") from error
         except TokbuildError as error:
             for index, fault in enumerate(error.diagnostics):
-                if fault.key[: len(self.key)] != self.key:
+                if not self.key:  # it is in no recipe
+                    error.diagnostics[index] = replace(fault, key=())
+                elif fault.key[: len(self.key)] != self.key:
                     error.diagnostics[index] = replace(fault, key=self.key + fault.key)
             raise
 
@@ -152,12 +161,18 @@ def open_corpus(
     """
     opened: list[OpenSource] = []
     faults: list[Diagnostic] = []
+    parallel = [root / os.path.expanduser(one.parallel) for one in sources if one.parallel]
+    ignore = [*ignore, *parallel]
     for index, source in enumerate(sources):
         with collecting(faults, (key, index)):
             if source.dataset:
                 opened.append(_open_dataset(source, root, (key, index), pins, ignore))
             else:
                 opened.append(_open_files(source, root, (key, index), ignore))
+            if source.parallel:
+                text = Source(files=[source.parallel], encoding=source.encoding)
+                with collecting(faults, place := (key, index, "parallel")):
+                    opened[-1].parallel = _open_files(text, root, place, ())
     refuse(faults)
     return opened
 
@@ -179,11 +194,29 @@ def open_iterable(texts: Iterable[Any]) -> OpenSource:
     return IterableSource(texts)
 
 
+def open_path(path: str | Path, **options: Any) -> OpenSource:
+    """A file, folder or glob from outside a recipe, with those `options` that suit its files."""
+    source = Source(files=[str(path)])
+    with outside_recipe("files"):
+        opened = _open_files(source, Path(), (), ())
+    formats = [format_of(file, source) for file in opened.files]
+    suits = {
+        "sample_by": PLAIN_TEXT in formats,
+        "column": any(READERS[form].has_records for form in formats),
+    }
+    source = source.replace(**{name: value for name, value in options.items() if suits[name]})
+    sizes = [file.size for file in opened.files]
+    plain = sum(size for size, form in zip(sizes, formats, strict=True) if form == PLAIN_TEXT)
+    if source.sample_by == "document" and sum(sizes) / 2 < plain < sum(sizes):
+        source = source.replace(format=PLAIN_TEXT)  # a folder of code, with some JSON or CSV in it
+    with outside_recipe("column"), outside_recipe("sample_by"):
+        _check_options(source, opened.files)
+    return LocalSource(source, opened.label, (), opened.files)
+
+
 def sample_file(path: str | Path, max_bytes: int) -> list[str]:
     """Documents from all over a file, folder or glob in any format. Words are joined up again."""
-    with outside_recipe("corpus"):
-        (source,) = open_corpus([Source(files=[str(path)])], Path())
-        documents = source.sample(max_bytes)
+    documents = open_path(path).sample(max_bytes)
     if not documents:
         raise TokbuildError.of(f"`{path}` holds no text", "name a file that does")
     return list(map(text_of, documents))

@@ -11,6 +11,7 @@ from tokbuild.corpus.digests import check_unchanged
 from tokbuild.corpus.document import WordSplitter
 from tokbuild.corpus.iterables import IterableSource
 from tokbuild.corpus.parts import Part
+from tokbuild.corpus.shares import weights_of
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.count.counter import Tally, add_tallies, count_parts, size_for_progress
 from tokbuild.count.counts_cache import counts_key, load_counts, save_counts
@@ -35,6 +36,8 @@ class Share:
     bytes: int  # of text, as UTF-8
     weight: float
     share: float  # of all bytes, once weighted; 0 to 1
+    documents: int
+    files: dict[str, int]  # how many of each kind, such as `.txt.gz`
 
 
 class Counted(NamedTuple):
@@ -74,19 +77,32 @@ def count_sources(
                 yield _count_source(source, key, pipeline, threads, workers, word_splitter)
 
 
-def weighted_sum(sources: Sequence[OpenSource], tallies: Iterable[Tally]) -> Counted:
-    by_weight: dict[float, list[WordCounts]] = {}
+def weighted_sum(
+    sources: Sequence[OpenSource], tallies: Iterable[Tally], weights: Sequence[float] = ()
+) -> Counted:
+    """`weights` replace each source's own `weight` or `share`, for tallies that are in memory."""
+    # By the first source of each weight. One with `share` has its weight only at the end.
+    groups: dict[int, list[WordCounts]] = {}
+    first_of: dict[float, int] = {}
     sizes: list[int] = []
+    documents: list[int] = []
     for tally in tallies:
-        _accumulate(by_weight.setdefault(sources[len(sizes)].weight, []), tally.words)
+        source = sources[index := len(sizes)]
+        if not (weights or source.source.share):
+            index = first_of.setdefault(source.weight, index)
+        _accumulate(groups.setdefault(index, []), tally.words)
         sizes.append(tally.text_bytes)
+        documents.append(tally.documents)
         del tally  # once summed, it must not stay through the next source
-    weights = [weight for weight, parts in by_weight.items() for _ in parts]
-    words = add_words([part for parts in by_weight.values() for part in parts], weights)
-    whole = sum(size * source.weight for source, size in zip(sources, sizes, strict=True))
+    weights = weights or weights_of(sources, sizes)
+    words = add_words(
+        [part for parts in groups.values() for part in parts],
+        [weights[index] for index, parts in groups.items() for _ in parts],
+    )
+    whole = sum(size * weight for size, weight in zip(sizes, weights, strict=True))
     shares = [
-        Share(source.label, size, source.weight, size * source.weight / whole)
-        for source, size in zip(sources, sizes, strict=True)
+        Share(source.label, size, weight, size * weight / whole, count, source.kinds())
+        for source, size, weight, count in zip(sources, sizes, weights, documents, strict=True)
     ]
     return Counted(words, shares)
 
