@@ -82,3 +82,22 @@ def test_sample_file(tmp_path):
     (tmp_path / "blank.txt").write_text("\n\n")
     with pytest.raises(TokbuildError, match="holds no text"):
         sample_file(tmp_path / "blank.txt", 100)
+
+
+def documents_of(source):
+    return [one for part in source.parts() for block in part.blocks() for one in block.documents()]
+
+
+@pytest.mark.parametrize("given", [iter, list])
+def test_texts_given_in_python_can_be_read_again_and_sampled(given):
+    source = open_iterable(given(LINES))
+    source.expect_rereading()
+    assert documents_of(source) == documents_of(source) == LINES
+    assert_spread(documents_of(source.limited(50_000)), 50_000)
+
+
+def test_a_limited_copy_is_a_sample_and_never_empty(opened):
+    source = opened({"a.txt": TEXT})
+    assert source.content_key != source.limited(50_000).content_key
+    assert_spread(documents_of(source.limited(50_000)), 50_000)
+    assert documents_of(opened({"b.txt": "long"}).limited(1)) == ["long"]

@@ -1,10 +1,14 @@
 """A corpus that is given in Python, and may be readable only once."""
 
 import os
+import pickle
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
@@ -13,10 +17,11 @@ from tokbuild.corpus.document import Document
 from tokbuild.corpus.parts import Part
 from tokbuild.corpus.readers.columns import choose_columns, columns_in
 from tokbuild.corpus.readers.records import read_records
-from tokbuild.corpus.sampling import SAMPLE_WHOLE_UP_TO, sample_blocks
+from tokbuild.corpus.sampling import SAMPLE_WHOLE_UP_TO, sample_blocks, subsample
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Location, TokbuildError
+from tokbuild.system.atomic_files import disk_errors
 
 _LABEL = "the corpus given in Python"
 
@@ -35,18 +40,40 @@ class IterableSource(OpenSource):
         super().__init__(Source.model_construct(), _LABEL, ())
         self._texts = [texts] if isinstance(texts, str) else texts
         self._kept: list[Block] | None = None
+        self._spool: IO[bytes] | None = None
+        self._whole = self  # of which `limited` makes samples
         self.lists_are_ambiguous = False
 
     def facts(self) -> dict[str, Any]:
         return {}
 
     def parts(self) -> list[Part]:
+        if max_bytes := self.source.max_bytes:
+            return subsample(lambda size: [self._whole], 0, max_bytes, at_least_one=True)
         return [self]
 
+    def expect_rereading(self) -> None:
+        """A list can be read again. Anything else may give other texts, or none, so it is saved."""
+        if self._kept is None and not self._spool and not isinstance(self._texts, Sequence):
+            self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._spool.close)
+
     def blocks(self) -> Iterator[Block]:
+        if self._kept is None:
+            return self._first_pass()
+        if self._spool:
+            return _unspooled(self._spool)
+        assert isinstance(self._texts, Sequence), "`expect_rereading` was not called"
+        return self._read()
+
+    def _first_pass(self) -> Iterator[Block]:
         self._kept = []
         seen, stride, size = 0, 1, 0
         for block in self._read():
+            if self._spool:
+                with disk_errors("write", Path(tempfile.gettempdir())):
+                    pickle.dump(block, self._spool)
+                    self._spool.flush()
             count = len(block.lengths())
             wanted = np.arange(seen, seen + count) % stride == 0
             if wanted.any():
@@ -98,6 +125,13 @@ class IterableSource(OpenSource):
                 )
             else:
                 yield from ((number, text) for text in item)
+
+
+def _unspooled(spool: IO[bytes]) -> Iterator[Block]:
+    end = spool.seek(0, os.SEEK_END)
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
 
 
 def _every_other(blocks: list[Block]) -> Iterator[Block]:

@@ -44,7 +44,7 @@ class Subsampled:
         return _kept(self.part.blocks(), self.first, self.buckets)
 
 
-def subsample(cut: Cut, size: int, max_bytes: int) -> list[Part]:
+def subsample(cut: Cut, size: int, max_bytes: int, at_least_one: bool = False) -> list[Part]:
     """Parts that hold at most `max_bytes` of the text of a source of `size` bytes on disk."""
     to_read = max(4 * max_bytes, READ_WHOLE_UP_TO)
     while True:
@@ -59,10 +59,11 @@ def subsample(cut: Cut, size: int, max_bytes: int) -> list[Part]:
         to_read *= 4  # most of each file is other columns
     if buckets.sum() <= max_bytes:
         return parts
-    chosen = _choose(buckets, max_bytes)
+    smallest = buckets[buckets > 0].min()
+    chosen = _choose(buckets, max(max_bytes, smallest * at_least_one))
     if not buckets[chosen].any():
         message = "`max_bytes` is too small to hold any of this source's documents"
-        help = f"raise it to {buckets[buckets > 0].min():,} or more, or cut the documents shorter"
+        help = f"raise it to {smallest:,} or more, or cut the documents shorter"
         raise TokbuildError.of(message, help, ("max_bytes",))
     return [Subsampled(part, first, chosen) for part, first in zip(parts, firsts, strict=False)]
 

@@ -1,5 +1,6 @@
 """From the sources that a recipe names to sources that can be read. Loads no numpy or Arrow."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tokbuild.corpus.decoding import compression_of, format_of, kind_of
 from tokbuild.corpus.digests import check_unchanged, digest_files
@@ -32,6 +33,7 @@ class OpenSource(ABC):
     """`label` names it in outputs, and `key` is where the recipe has it."""
 
     portable = True  # whether another thread or process can read its parts
+    _is_limited = False  # whether `max_bytes` is ours rather than the user's
 
     def __init__(self, source: Source, label: str, key: Key) -> None:
         self.source, self.label, self.key, self.weight = source, label, key, source.weight
@@ -54,6 +56,21 @@ class OpenSource(ABC):
 
     def _content(self) -> Any:
         return self.facts()
+
+    def expect_rereading(self) -> None:
+        """Call it before the first pass, if there will be another."""
+        return
+
+    def limited(self, max_bytes: int) -> Self:
+        """A copy that reads a sample of at most `max_bytes`, or else one document."""
+        self.expect_rereading()
+        if (self.source.max_bytes or max_bytes + 1) <= max_bytes:
+            return self
+        limited = copy.copy(self)
+        limited.source, limited._is_limited = self.source.replace(max_bytes=max_bytes), True
+        for cached in ("content_key", "_sampled"):
+            vars(limited).pop(cached, None)
+        return limited
 
     def kinds(self) -> dict[str, int]:
         """How many files of each kind hold its text, the most common first."""
@@ -123,7 +140,7 @@ class LocalSource(OpenSource):
         from tokbuild.corpus.sampling import subsample
 
         if self.source.max_bytes:
-            return subsample(self._cut, self._size, self.source.max_bytes)
+            return subsample(self._cut, self._size, self.source.max_bytes, self._is_limited)
         return self._cut(min(max(self._size >> 8, 4 << 20), 256 << 20))
 
     def _sample(self, max_bytes: int) -> list[Document]:
