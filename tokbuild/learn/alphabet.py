@@ -1,7 +1,7 @@
 """Which characters get a token of their own."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -14,7 +14,7 @@ from tokbuild.schema.component import steps_of
 from tokbuild.schema.models import AnyModel, affixes_of
 from tokbuild.schema.normalizers import BertNormalizer
 from tokbuild.schema.pre_tokenizers import Digits, Punctuation, SpaceSplit
-from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling, affixed_forms
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _KEEP_SPACES = ("NFC", "NFD", "Lowercase", "StripAccents")
@@ -27,11 +27,19 @@ def choose_alphabet(
     if byte_level:
         symbols = {char: byte for byte, char in enumerate(BYTE_CHARACTERS)}
     else:
-        symbols = {
-            chr(point): point
-            for point in _most_frequent(symbol_counts(words, threads=threads), trainer)
-        }
+        counts, required = symbol_counts(words, threads=threads), map(ord, trainer.initial_alphabet)
+        symbols = {chr(point): point for point in most_frequent_symbols(counts, required, trainer)}
     return {char: symbols[char] for char in sorted(symbols) if char not in reserved}
+
+
+def required_characters(file: TokenizerFile, trainer: Trainer) -> list[str]:
+    """`initial_alphabet`, plus the white space that a corpus read by line may never contain."""
+    spelling = Spelling.of(file)
+    if spelling.byte_level:
+        return []
+    kept = "".join(file.words("a b\tc\nd"))
+    spaces = [char for char in (spelling.marker or " ", "\t", "\n") if char in kept]
+    return list(dict.fromkeys([*map(spelling.spell, trainer.initial_alphabet), *spaces]))
 
 
 def standalone_characters(characters: Collection[str], pipeline: TokenizerFile) -> set[str]:
@@ -55,11 +63,13 @@ def standalone_characters(characters: Collection[str], pipeline: TokenizerFile) 
     return {char for char in characters if probe.words(f"a{char * 2}a") == ["a", char, char, "a"]}
 
 
-def _most_frequent(counts: NDArray[np.int64], trainer: Trainer) -> list[int]:
-    """`initial_alphabet`, and then code points by falling count, as far as the options allow."""
+def most_frequent_symbols(
+    counts: NDArray[np.int64], required: Iterable[int], trainer: Trainer
+) -> list[int]:
+    """The `required` symbols, and then others by falling count, as far as the options allow."""
     seen = np.flatnonzero(counts)
-    chosen = dict.fromkeys(map(ord, trainer.initial_alphabet))
-    limit = trainer.limit_alphabet or sys.maxunicode + 1
+    chosen = dict.fromkeys(required)
+    limit = trainer.limit_alphabet or sys.maxsize
     if len(chosen) > limit:
         raise TokbuildError.of(
             f"`limit_alphabet` is {limit}, but {len(chosen)} characters must be in the alphabet",

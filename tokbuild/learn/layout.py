@@ -48,6 +48,10 @@ class Sequences(NamedTuple):
         side_by_side(partial(_decode, points), parts, firsts, ends)
         return cls(points, offsets, words.counts)
 
+    def at_least(self, count: int) -> "Sequences":
+        """Without the words that count less."""
+        return self._replace(counts=self.counts * (self.counts >= count)) if count else self
+
     def shards(self, threads: int) -> list["Sequences"]:
         """The words in shards, one for each thread. All share the same `symbols`."""
         count = min(threads, _MAX_SHARDS, 1 + len(self.counts) // _MIN_SHARD)

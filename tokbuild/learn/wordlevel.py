@@ -5,11 +5,12 @@ from collections.abc import Collection
 import numpy as np
 
 from tokbuild.count.words import WordCounts
+from tokbuild.learn.vetoes import Allows
 from tokbuild.schema.spelling import spell_bytes
 
 
 def most_frequent_words(
-    words: WordCounts, size: int, min_count: int, max_length: int | None, skip: Collection[str]
+    words: WordCounts, size: int, min_count: int, allows: Allows, skip: Collection[str]
 ) -> list[str]:
     """At most `size` words by falling count, and in code point order among equals."""
     data, ends = words.data.tobytes(), words.offsets
@@ -21,7 +22,5 @@ def most_frequent_words(
             break
         spans = zip(ends[equals].tolist(), ends[equals + 1].tolist(), strict=True)
         spelled = (spell(data[start:end]) for start, end in spans)
-        chosen += sorted(
-            word for word in spelled if word not in skip and len(word) <= (max_length or len(word))
-        )
+        chosen += sorted(word for word in spelled if word not in skip and allows(word))
     return chosen[:size]

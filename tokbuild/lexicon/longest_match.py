@@ -69,6 +69,13 @@ class Patterns:
             return ""
         return None if dfa.accepts[state] else self._optional[state]
 
+    def continuations(self, text: str) -> list[str]:
+        """Regexes for all that can follow `text` to make a longer match."""
+        converter = self._converter
+        state = converter.dfa.run(text)
+        transitions = {} if state is None else converter.dfa.transitions[state]
+        return [converter.spell(mask) + converter.tails[to] for to, mask in transitions.items()]
+
 
 def _parse(source: str) -> Node:
     with library_errors(f"`{source}` is not a valid pattern", "the syntax is Oniguruma's"):
@@ -120,7 +127,7 @@ class _DFAToRegex:
 
     def __init__(self, trees: list[Node]) -> None:
         self.dfa = MinimalDFA(trees)
-        self._spell = functools.cache(self.dfa.spell)
+        self.spell = functools.cache(self.dfa.spell)
         self._fragments: dict[tuple[int, int | None, frozenset[int]], _Fragment | None] = {}
         self._reach = [self._reachable(state) for state in range(len(self.dfa.transitions))]
         self.tails = [
@@ -162,11 +169,11 @@ class _DFAToRegex:
         branches = []
         for to, mask in self.dfa.transitions[state].items():
             if to == goal:
-                branches.append((self._spell(mask), _EMPTY))
+                branches.append((self.spell(mask), _EMPTY))
                 continue
             is_open = to not in visited and (goal is None or goal in self._reach[to])
             if is_open and (rest := self._from(to, goal, visited)):
-                branches.append((self._spell(mask), rest))
+                branches.append((self.spell(mask), rest))
         return branches
 
 

@@ -36,6 +36,9 @@ class Lexicon(Component):
         default_factory=list,
         description="Regular expressions of classes, groups, `|` and greedy repeats.",
     )
+    as_alphabet: bool = Field(
+        False, description="Take the matches as atoms, and learn tokens of one or more whole atoms."
+    )
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,19 @@ class Unmatched:
     examples: list[str]
 
 
+def words_of(lexicon: Lexicon, root: Path) -> list[str]:
+    """A words file is looked for under `root`."""
+    if not isinstance(lexicon.words, str):
+        return lexicon.words
+    if words := read_words(project_file(root, lexicon.words, ("words",))):
+        return words
+    help = "put one on each line, or leave `words` out"
+    raise TokbuildError.of(f"`{lexicon.words}` holds no words", help, ("words",))
+
+
 def compile_lexicon(lexicon: Lexicon, root: Path) -> Split:
-    """The `Split` that behaves as the lexicon. A words file is looked for under `root`."""
-    if isinstance(lexicon.words, str):
-        words = read_words(project_file(root, lexicon.words, ("words",)))
-        if not words:
-            message = f"`{lexicon.words}` holds no words"
-            help = "put one on each line, or leave `words` out"
-            raise TokbuildError.of(message, help, ("words",))
-    else:
-        words = lexicon.words
+    """The `Split` that behaves as the lexicon."""
+    words = words_of(lexicon, root)
     if not words and not lexicon.patterns:
         message = "the Lexicon has no words and no patterns"
         raise TokbuildError.of(message, "list some under `words` or `patterns`", ("words",))

@@ -26,8 +26,12 @@ Entry = tuple[str, str]  # the rest of a word, and the regex for what may follow
 def longest_match(words: Iterable[str], patterns: Patterns) -> str:
     tails = ((word, patterns.after(word)) for word in sorted(set(words)))
     entries = [(word, tail) for word, tail in tails if tail is not None]
-    trie = _node(entries, 0) if entries else ""
-    return "|".join(filter(None, [trie, patterns.regex]))
+    return "|".join(filter(None, [trie_regex(entries), patterns.regex]))
+
+
+def trie_regex(entries: list[Entry]) -> str:
+    """A regex that tries longer entries before their prefixes. They must be sorted."""
+    return _node(entries, 0) if entries else ""
 
 
 def _node(entries: list[Entry], nesting: int) -> str:

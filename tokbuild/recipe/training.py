@@ -1,17 +1,22 @@
 """The recipe sections that say how a vocabulary is learned: `trainer`, `extend` and `prune`."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from tokbuild.corpus.source_section import Size as ByteSize
 from tokbuild.schema.component import Character, Strict, Text, listed
 
 MAX_VOCAB_SIZE = 10_000_000
+MAX_TOKEN_LENGTH = 1024  # unless `max_token_length` says otherwise
+SAMPLE_BYTES = 64_000_000
 
 Size = Annotated[int, Field(ge=1, le=MAX_VOCAB_SIZE)]
 Count = Annotated[int, Field(ge=0, lt=2**40)]
 
 _ALLOW_SMALLER = "Accept fewer tokens when the corpus cannot fill the size."
+_WHOLE_CHARACTERS = "Under ByteLevel, a token is whole characters, or the start of a single one."
+_EXCLUDE = "Regular expressions. No token in whose text one matches is learned."
 
 
 class MethodSection(Strict):
@@ -22,6 +27,25 @@ class MethodSection(Strict):
     @property
     def needs_corpus(self) -> bool:
         return True
+
+
+class Superwords(Strict):
+    """A second stage of BPE, whose tokens may span words."""
+
+    share: float = Field(ge=0, lt=1, description="The share of `vocab_size` that it learns.")
+    max_words: Size | None = Field(4, description="The most words in a token; `null` for any.")
+    max_bytes: ByteSize = Field(
+        SAMPLE_BYTES, description="Of a larger corpus, it reads a sample of this size."
+    )
+
+
+def _share_alone(value: Any) -> Any:
+    return value if isinstance(value, dict | Superwords) else {"share": value}
+
+
+SuperwordsEntry = Annotated[
+    Superwords, BeforeValidator(_share_alone, json_schema_input_type=float | Superwords)
+]
 
 
 class Trainer(MethodSection):
@@ -38,7 +62,17 @@ class Trainer(MethodSection):
         0, description="Leave out words seen less often, which saves memory while learning."
     )
     max_token_length: Size | None = Field(
-        None, description="In characters (bytes under ByteLevel), without affixes."
+        None, description="In characters (bytes under ByteLevel), without affixes. Default: 1,024."
+    )
+    whole_characters: bool = Field(False, description=_WHOLE_CHARACTERS)
+    exclude: Annotated[list[Text], listed(Text)] = Field(default_factory=list, description=_EXCLUDE)
+    portable: bool = Field(
+        False,
+        description="Number the 256 bytes in their order, and round Unigram scores to 1/128, as "
+        "tekken and SentencePiece need to give the same ids. Implied by those `runtimes`.",
+    )
+    superwords: SuperwordsEntry | None = Field(
+        None, description="The share of the tokens, learned last, that may span words. BPE only."
     )
     initial_alphabet: list[Character] = Field(
         default_factory=list, description="Characters to include even if the corpus lacks them."
@@ -71,6 +105,8 @@ class Extend(MethodSection):
         default_factory=list, description="Learn only tokens with these Unicode scripts."
     )
     min_frequency: Count = Field(0, description="Learn no token seen less often.")
+    whole_characters: bool = Field(False, description=_WHOLE_CHARACTERS)
+    exclude: Annotated[list[Text], listed(Text)] = Field(default_factory=list, description=_EXCLUDE)
     allow_smaller: bool = Field(False, description=_ALLOW_SMALLER)
 
     @property

@@ -10,10 +10,9 @@ from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats.read.file_faults import some_of
 from tokbuild.learn.methods import Learned
 from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.training import MAX_TOKEN_LENGTH
 from tokbuild.schema.models import BPE, BYTE_TOKENS, Merge, affixes_of
 from tokbuild.schema.spelling import bare_text
-
-MAX_TOKEN_LENGTH = 1000
 
 _MAX_ATTEMPTS = 200
 _SHUFFLE_EVERY = 5  # attempts, to get out of a cycle

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
+from tokbuild.learn.vetoes import Allows
 from tokbuild.schema.models import AnyModel, affixes_of, falls_back_to_bytes
 
 # The ByteFallback decoder reads any of these as a byte, not only the 256 that are written.
@@ -10,7 +11,7 @@ READS_AS_BYTE = re.compile(r"<0x[0-9A-Fa-f+][0-9A-Fa-f]>")
 
 
 def joiner(
-    model: AnyModel, reserved: Collection[str], max_length: int | None = None
+    model: AnyModel, reserved: Collection[str], allows: Allows
 ) -> Callable[[str, str], str | None]:
     """How this model spells a merged token, or None for one that must not be learned."""
     prefix, suffix = affixes_of(model)
@@ -28,7 +29,7 @@ def joiner(
             if text.find(suffix) != (len(text) - len(suffix) if is_last else -1):
                 return None  # the decoder would end the word too early
             text = text.removesuffix(suffix)
-        if merged in reserved or (max_length and len(text) > max_length):
+        if merged in reserved or not allows(text):
             return None
         return None if has_byte_tokens and READS_AS_BYTE.fullmatch(text) else merged
 

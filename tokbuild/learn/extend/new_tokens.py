@@ -1,7 +1,6 @@
 """New tokens for an existing tokenizer, whose ids all stay. See docs/extending.md."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -9,13 +8,14 @@ from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import Diagnostic, TokbuildError
-from tokbuild.learn.bpe.merge_loop import learn_merges
+from tokbuild.learn.bpe.continuation import continue_merging
 from tokbuild.learn.bpe.merged_token import joiner
 from tokbuild.learn.extend.candidates import fragmentation_warnings, token_filter
 from tokbuild.learn.extend.whole_words import appended, with_words
-from tokbuild.learn.layout import Sequences, lay_out, symbol_counts
+from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.learn.methods import Learned
-from tokbuild.learn.segmenting import not_text, segment, tokens_of
+from tokbuild.learn.segmenting import not_text, segment
+from tokbuild.learn.vetoes import token_rules
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.resolve.numbering import after_existing
 from tokbuild.recipe.training import Extend
@@ -29,7 +29,7 @@ from tokbuild.schema.models import (
     falls_back_to_bytes,
     ids_of,
 )
-from tokbuild.schema.spelling import BYTE_CHARACTERS, affixed_forms
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling, affixed_forms
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _CANDIDATES = 2  # for each token that WordPiece or Unigram keeps
@@ -63,7 +63,7 @@ def extend_tokenizer(
         model = _Extension(file, words, options, threads).learn(options.new_tokens)
         learned = len(model.vocab) - len(file.model.vocab)
         if learned < options.new_tokens and not options.allow_smaller:
-            limits = ("min_frequency", "scripts")
+            limits = ("min_frequency", "scripts", "exclude")
             relax = "".join(f"relax `{name}`, " for name in limits if getattr(options, name))
             short = Diagnostic(
                 f"the corpus gives only {learned} of the {options.new_tokens} `new_tokens`",
@@ -85,11 +85,13 @@ class _Extension:
         self.base, self.words, self.threads = file.model, words, threads
         self.reserved = not_text(file)
         self.min_count = max(1, options.min_frequency * words.scale)
-        self.allows: Callable[[str], bool] = token_filter(file, options.scripts)
+        self.allows = token_filter(file, options.scripts)
+        self.allows_text = token_rules(options, Spelling.of(file))
 
     def learn(self, count: int) -> AnyModel:
         if isinstance(self.base, WordLevel):
-            return appended(self.base, self._most_frequent(self.words.to_dict())[:count])
+            words = filter(self.allows_text, self._most_frequent(self.words.to_dict()))
+            return appended(self.base, list(words)[:count])
         characters = self._characters()[: (count + 1) // 2]
         model, count = appended(self.base, characters), count - len(characters)
         if isinstance(model, BPE):
@@ -106,34 +108,17 @@ class _Extension:
         return appended(model, [token for token in tokens if token in kept], scores)
 
     def _merge(self, model: AnyModel, count: int) -> tuple[list[str], list[Merge]]:
-        """Continue BPE training from the model's own segmentation of each word."""
         with progress.stage("Splitting with the base"):
-            cut, known = segment(model, self.words, self.threads), ids_of(model)
-        # The loop sees only the tokens in use, in their order, which keeps its tables small.
-        is_used = np.zeros(len(model.vocab) + 1, np.bool_)  # the last stands for -1
-        is_used[cut.symbols] = True
-        is_used[[-1, *(known.get(token, -1) for token in self.reserved)]] = False
-        numbers = np.where(is_used, is_used.cumsum() - 1, -1).astype(np.int32)
-        cut = cut._replace(symbols=numbers[cut.symbols])
-        spelled = tokens_of(model)
-        tokens = [spelled[id] for id in np.flatnonzero(is_used).tolist()]
-        join, size = joiner(model, self.reserved), len(tokens)
+            encoded = segment(model, self.words, self.threads)
+        join = joiner(model, self.reserved, self.allows_text)
 
-        def join_if_new(left: str, right: str) -> str | None:
-            # A second merge for an old token could trigger old merges, leaving new ones unused.
+        def join_if_allowed(left: str, right: str) -> str | None:
             merged = join(left, right)
-            is_new = merged is not None and merged not in known and merged not in made
-            if not (merged and is_new and self.allows(merged)):
-                return None
-            made.add(merged)
-            return merged
+            return merged if merged and self.allows(merged) else None
 
-        made: set[str] = set()
-        layout = lay_out(cut, None, self.threads, size + count)
-        merges = learn_merges(
-            layout, tokens, size + count, join_if_new, self.min_count, self.threads
+        return continue_merging(
+            model, encoded, count, join_if_allowed, self.reserved, self.min_count, self.threads
         )
-        return tokens[size:], merges
 
     def _characters(self) -> list[str]:
         """The corpus's characters that the base lacks, in each form, the most frequent first."""

@@ -11,6 +11,7 @@ from tokbuild.learn.bpe.merged_token import READS_AS_BYTE
 from tokbuild.learn.layout import GAP, Layout
 from tokbuild.learn.unigram import lattice as kernels
 from tokbuild.learn.unigram.seeds import Substrings, common_substrings
+from tokbuild.learn.vetoes import Allows
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema.models import BYTE_TOKENS
 
@@ -34,6 +35,7 @@ def learn_pieces(
     size: int,
     trainer: Trainer,
     reserved: Collection[str],
+    allows: Allows,
     unit_count: int,
     threads: int,
 ) -> list[tuple[str, float]]:
@@ -44,7 +46,7 @@ def learn_pieces(
     bytes_first = [(token, _BYTE_SCORE) for token in tokens if token in BYTE_TOKENS]
     wanted = size - len(tokens)
     with progress.stage("Seeding", unit="pieces") as advance:
-        found, is_seed = _seed(layout, tokens, wanted, trainer, reserved, unit_count)
+        found, is_seed = _seed(layout, tokens, wanted, trainer, reserved, allows, unit_count)
         pieces = _Pieces(layout, found, is_seed, unit_count)
         del found
         advance(pieces.prunable)
@@ -73,6 +75,7 @@ def _seed(
     wanted: int,
     trainer: Trainer,
     reserved: Collection[str],
+    allows: Allows,
     unit_count: int,
 ) -> tuple[Substrings, NDArray[np.bool_]]:
     """Substrings, and which of them to start from: those that cover the most text."""
@@ -89,6 +92,9 @@ def _seed(
         # A piece that is always followed by the same character is redundant: it ranks last.
         coverage[pieces["prefix"][pieces["size"] == pieces["size"][pieces["prefix"]]]] = 0.5
         coverage[_forbidden(layout, found, tokens, reserved) | (pieces["length"] < 2)] = 0
+        if trainer.exclude or trainer.whole_characters:  # spelling every piece is slow
+            texts = _spell(layout, pieces["position"], pieces["length"], tokens)
+            coverage *= [allows(text) for text in texts]
         if np.count_nonzero(coverage >= 1) >= 2 * wanted or threshold <= unit_count:
             break
         threshold = max(unit_count, threshold // 8)

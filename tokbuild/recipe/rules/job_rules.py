@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.model_options import AFFIXES
+from tokbuild.recipe.rules.method_rules import atom_faults, exclude_faults, superword_faults
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema import models
 from tokbuild.schema.component import Trait
@@ -15,9 +16,9 @@ _ALPHABET = ("initial_alphabet", "limit_alphabet", "character_coverage")
 _UNIGRAM_ONLY = ("max_piece_length", "shrinking_factor", "n_sub_iterations")
 _UNUSED_BY = {
     "BPE": _UNIGRAM_ONLY,
-    "WordPiece": (*_UNIGRAM_ONLY, "end_of_word_suffix"),
-    "Unigram": (*AFFIXES, "min_frequency"),
-    "WordLevel": (*_UNIGRAM_ONLY, *AFFIXES, *_ALPHABET),
+    "WordPiece": (*_UNIGRAM_ONLY, "end_of_word_suffix", "superwords"),
+    "Unigram": (*AFFIXES, "min_frequency", "superwords"),
+    "WordLevel": (*_UNIGRAM_ONLY, *AFFIXES, *_ALPHABET, "superwords"),
 }
 
 
@@ -56,6 +57,8 @@ def job_faults(recipe: Recipe) -> Iterator[Diagnostic]:
         if example.tokens is None and example.ids is None and example.max_tokens is None:
             help = "add `tokens`, `ids` or `max_tokens`"
             yield Diagnostic("the example expects nothing", help, ("expect", "examples", index))
+    yield from exclude_faults(recipe)
+    yield from atom_faults(recipe)
 
 
 def respelling_faults(base: TokenizerFile, file: TokenizerFile) -> Iterator[Diagnostic]:
@@ -93,6 +96,8 @@ def trainer_faults(trainer: Trainer, file: TokenizerFile) -> Iterator[Diagnostic
         for option in filter(is_set, _ALPHABET[1:]):
             message = f"`{option}` would drop bytes from ByteLevel's alphabet, and text with them"
             yield Diagnostic(message, "remove it: all 256 bytes are needed", ("trainer", option))
+    if trainer.superwords and isinstance(model, models.BPE):
+        yield from superword_faults(file)
     forms = 1 << sum(map(bool, models.affixes_of(model)))
     is_spelled = byte_level and not isinstance(model, models.WordLevel)
     bytes_needed = 256 * (is_spelled * forms + models.falls_back_to_bytes(model))
