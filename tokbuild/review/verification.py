@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tokbuild.bundle.folder import staged, write_card
 from tokbuild.diagnostics import TokbuildError, collecting, outside_recipe
-from tokbuild.formats.read.importing import TokenizerSource, find_tokenizer
+from tokbuild.formats.read.importing import find_tokenizer
+from tokbuild.formats.read.tokenizer_source import TokenizerSource
 from tokbuild.loading import names_recipe, open_tokenizer
 from tokbuild.schema.losses import losses
 from tokbuild.schema.wrapper import Definition

@@ -31,12 +31,19 @@ class WrapperOptions(Strict):
     chat_template: str | dict[str, str] | None = Field(
         None, description="A Jinja template for chats, or several by name."
     )
+    split_special_tokens: bool = Field(
+        False, description="Encode `<s>` in a text as plain text, not as that special token."
+    )
+    clean_up_tokenization_spaces: bool = Field(
+        False, description="Drop spaces before punctuation when decoding. Not for BPE."
+    )
 
 
 class Wrapper(WrapperOptions):
     """The options, and the special token that plays each role."""
 
     roles: dict[Role, str] = Field(default_factory=dict)
+    named_tokens: dict[str, str] = Field(default_factory=dict)  # a model's own, as `eot_token`
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,19 @@ class Definition:
     file: TokenizerFile
     wrapper: Wrapper = field(default_factory=Wrapper)
 
+    def template_variables(self) -> dict[str, str]:
+        """The special tokens that a chat template can write by name, as `{{ eos_token }}`."""
+        roles = {f"{role}_token": token for role, token in self.wrapper.roles.items()}
+        return roles | self.wrapper.named_tokens
+
     def config(self) -> dict[str, Any]:
         roles, first_step = self.wrapper.roles, self.file.pre_tokenizer
         specials = [token.content for token in self.file.added_tokens if token.special]
-        options = self.wrapper.model_dump(exclude={"roles"}, exclude_none=True)
+        options = self.wrapper.model_dump(exclude={"roles", "named_tokens"}, exclude_none=True)
+        if not self.wrapper.split_special_tokens:
+            del options["split_special_tokens"]
+        if named := self.wrapper.named_tokens:
+            options["extra_special_tokens"] = dict(sorted(named.items()))
         if isinstance(templates := self.wrapper.chat_template, dict):
             options["chat_template"] = [{"name": n, "template": t} for n, t in templates.items()]
         return {

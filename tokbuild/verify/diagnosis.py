@@ -9,15 +9,15 @@ from tokenizers import Tokenizer
 from tokbuild.diagnostics import Diagnostic, Location, collecting, library_errors, quoted
 from tokbuild.formats.read.draft import Draft
 from tokbuild.formats.read.file_faults import file_faults, located, repeats
-from tokbuild.formats.read.importing import TokenizerSource
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_files import CONFIG, TOKENIZER
+from tokbuild.formats.read.tokenizer_source import TokenizerSource
 from tokbuild.formats.read.wrapper_config import named_tokens
 from tokbuild.schema.models import WordLevel
+from tokbuild.schema.sample_texts import SENTENCES
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.atomic_files import disk_errors, file_digest, written_files
 from tokbuild.system.panics import hiding_panics
-from tokbuild.verify.checks import SENTENCES, awkward_texts
 
 _DOCUMENTATION = ("README.md", "vocab.tsv")
 _PARTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
@@ -90,22 +90,3 @@ def unknown_roles(source: TokenizerSource, file: TokenizerFile) -> Iterator[Diag
             message = f"`{key[0]}` names {quoted(token)}, so the vocabulary grows by it on loading"
             help = "add it to the tokenizer, or remove it here"
             yield Diagnostic(message, help, key, config.locate(key), "warning")
-
-
-def overridden_pipeline(
-    source: TokenizerSource, written: TokenizerFile, loaded: TokenizerFile
-) -> Iterator[Diagnostic]:
-    """A model's class builds its own pipeline, which need not be that of tokenizer.json."""
-    if TOKENIZER not in source.files or written is loaded:
-        return
-    texts = awkward_texts(written)
-    runtimes = written.plain_runtime(), loaded.plain_runtime()
-    with library_errors("the tokenizer cannot encode"):
-        ours, theirs = ([e.ids for e in each.encode_batch_fast(texts)] for each in runtimes)
-    if other := [text for text, a, b in zip(texts, ours, theirs, strict=True) if a != b]:
-        is_bundle = source.folder and written_files(source.folder)
-        yield Diagnostic(
-            f"AutoTokenizer gives other ids than tokenizer.json alone, as for {quoted(other[0])}",
-            "config.json or tokenizer_config.json overrides that file; AutoTokenizer's ids count",
-            severity="error" if is_bundle else "warning",
-        )

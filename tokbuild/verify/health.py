@@ -1,6 +1,5 @@
 """Warnings about a working tokenizer, which never make `verify` fail."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,11 +8,9 @@ from tokbuild.formats.read.file_faults import missing_bytes, some_of
 from tokbuild.learn.segmenting import unreachable
 from tokbuild.recipe.rules.pipeline_rules import pipeline_faults
 from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, ids_of
+from tokbuild.schema.placeholders import is_placeholder
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.repair import PLACEHOLDER
-
-_PLACEHOLDER = re.compile(PLACEHOLDER.format(r"\d+") + "_*")
 
 
 def health(file: TokenizerFile) -> list[Diagnostic]:
@@ -31,7 +28,7 @@ def health(file: TokenizerFile) -> list[Diagnostic]:
 
 def _unreachable(file: TokenizerFile) -> Iterator[Diagnostic]:
     model = file.model
-    if tokens := [token for token in unreachable(file) if not _PLACEHOLDER.fullmatch(token)]:
+    if tokens := [token for token in unreachable(file) if token and not is_placeholder(token)]:
         shown = some_of(list(map(Spelling.of(file).readable, tokens)))
         place = ids_of(model)[tokens[0]] if isinstance(model, Unigram) else tokens[0]
         key: Key = ("model", "vocab", place)

@@ -10,12 +10,9 @@ from tokbuild.schema import post_processors as post
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Trait
 from tokbuild.schema.models import BPE, BYTE_TOKENS, AnyModel, Merge, Unigram, affixes_of, ids_of
+from tokbuild.schema.placeholders import MAX_PLACEHOLDERS, placeholder
 from tokbuild.schema.spelling import bare_text
 from tokbuild.schema.tokenizer_file import TokenizerFile
-
-PLACEHOLDER = "<unused_{}>"
-
-_MAX_PLACEHOLDERS = 100_000
 
 
 def repair(file: TokenizerFile) -> tuple[TokenizerFile, list[str]]:
@@ -30,7 +27,7 @@ class _Repair:
         self.by_id: dict[int, str] = {}
         self.unassigned: dict[str, str] = {}  # tokens without an id yet, and why
         self.known = set(ids_of(file.model))
-        self.max_id = len(self.known) + len(file.added_tokens) + _MAX_PLACEHOLDERS
+        self.max_id = len(self.known) + len(file.added_tokens) + MAX_PLACEHOLDERS
 
     def result(self) -> tuple[TokenizerFile, list[str]]:
         file, model = self.file, self.file.model
@@ -131,10 +128,7 @@ class _Repair:
             self.changes.append(f"give {quoted(token)} the id {id}: {reason}")
         for hole in holes(self.by_id):
             self.changes.append(f"fill {describe(hole)} with placeholders, so that later ids stay")
-            for id in hole:
-                self.by_id[id] = PLACEHOLDER.format(id)
-                while self.by_id[id] in self.known:
-                    self.by_id[id] += "_"
+            self.by_id |= {id: placeholder(id, self.known) for id in hole}
         tokens = [self.by_id[id] for id in range(len(self.by_id))]
         ids = {token: id for id, token in enumerate(tokens)}
         if not isinstance(model, Unigram):

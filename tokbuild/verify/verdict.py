@@ -8,16 +8,19 @@ from pathlib import Path
 from tokbuild import progress
 from tokbuild.diagnostics import Diagnostic, collecting
 from tokbuild.formats.read.draft import Draft
+from tokbuild.formats.read.fidelity import check_fidelity
 from tokbuild.formats.read.file_faults import located
-from tokbuild.formats.read.importing import TokenizerSource
 from tokbuild.formats.read.tokenizer_files import MERGES, TOKENIZER, VOCABULARIES
+from tokbuild.formats.read.tokenizer_source import TokenizerSource
 from tokbuild.schema.losses import losses
 from tokbuild.schema.models import BPE
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system.atomic_files import written_files
 from tokbuild.system.worker import Worker
 from tokbuild.verify import diagnosis
 from tokbuild.verify.checks import Check
 from tokbuild.verify.health import health
+from tokbuild.verify.import_check import import_check
 from tokbuild.verify.load_test import load_test
 from tokbuild.verify.metrics import Figures, measure
 from tokbuild.verify.repair import repair
@@ -52,7 +55,7 @@ def verify_files(
         marks = list(diagnosis.byte_order_marks(source))
         found += marks
         if (draft := source.draft()) is None:
-            return verify_definition(source.definition(None), documents, worker)
+            return _verify_import(source, None, documents, worker, verdict)
         refused = diagnosis.refused_parts(draft)
         found += diagnosis.draft_faults(draft) + refused
         if draft.unreadable or refused or not draft.file.model.vocab:
@@ -64,10 +67,8 @@ def verify_files(
             fixed = marks + draft.corrections + draft.guesses
             verdict.changes = [f"{fault.location}: {fault.help}" for fault in fixed] + changes
         if verdict.ok:
-            definition = source.definition(draft)
             found += diagnosis.unknown_roles(source, draft.file)
-            found += diagnosis.overridden_pipeline(source, draft.file, definition.file)
-            verdict = verify_definition(definition, documents, worker, verdict)
+            _verify_import(source, draft, documents, worker, verdict)
         else:  # what would be left after a repair is worth knowing now
             model = mended.model
             if isinstance(model, BPE) and draft.file.model.unk_token is None:
@@ -77,7 +78,29 @@ def verify_files(
         if will_repair:
             kept = {n: p for n, p in source.files.items() if n not in (*VOCABULARIES, MERGES)}
             whole = replace(source, files={TOKENIZER: Path(TOKENIZER), **kept})
-            verdict.mended = whole.definition(Draft(mended), is_repaired=True)
+            repaired = Draft(mended, settings=draft.settings)
+            verdict.mended = whole.definition(repaired, is_repaired=True)
+    return verdict
+
+
+def _verify_import(
+    source: TokenizerSource,
+    draft: Draft | None,
+    documents: Sequence[str],
+    worker: Worker,
+    verdict: Verdict,
+) -> Verdict:
+    """The load test, and its line for the comparison with the original's runtime."""
+    definition = source.definition(draft)
+    comparison = check_fidelity(source, draft, definition)
+    # A bundle promises the same ids in every loader, so another file has been put beside it.
+    is_bundle = source.folder and written_files(source.folder)
+    verdict.diagnostics += [
+        replace(found, severity="error") if is_bundle else found for found in comparison.warnings
+    ]
+    verify_definition(definition, documents, worker, verdict)
+    verdict.checks.append(import_check(comparison))
+    verdict.losses += comparison.losses
     return verdict
 
 

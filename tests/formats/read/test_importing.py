@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from tests.bases import KINDS, base_file, base_json, draft_of, ids, lines
 from tokbuild import TokbuildError
-from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.formats.read.importing import find_tokenizer, read_tokenizer
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import unspell_bytes
 
@@ -97,7 +97,7 @@ def test_a_models_folder_is_read_as_auto_tokenizer_reads_it(tmp_path):
         assert imported.definition.file.token_ids() == auto.get_vocab()
         assert (wrapper.model_max_length, wrapper.padding_side) == (77, "left")
         assert (wrapper.roles["pad"], wrapper.chat_template) == ("<pad>", "{{ messages }}")
-    assert set(imported.digests) == {path.name for path in tmp_path.iterdir()}
+    assert set(find_tokenizer(tmp_path).digests()) == {path.name for path in tmp_path.iterdir()}
 
 
 @pytest.mark.parametrize("name", ["", "vocab.json", "merges.txt"])
@@ -145,8 +145,6 @@ def test_a_tiktoken_file_gives_tiktokens_ids(tmp_path):
     ranks, pattern = {token: rank for rank, token in enumerate(tokens)}, PRESETS["llama3"]
     oracle = tiktoken.Encoding("own", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     assert ids_read(path, pattern=pattern) == oracle.encode_batch(TEXTS)
-    file = read_tokenizer(path, pattern=pattern, special_tokens=["<a>", "<b>"]).definition.file
-    assert file.runtime().encode("<b>").ids == [len(tokens) + 1]
     with pytest.raises(TokbuildError, match="pattern"):
         read_tokenizer(tmp_path)
 

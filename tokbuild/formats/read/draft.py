@@ -1,18 +1,22 @@
 """What the reader of an import format is given, and what it returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tokbuild.diagnostics import Diagnostic, Key, Location
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
+Pipeline = Literal["transformers", "file"]
+
 
 class ReadOptions(NamedTuple):
-    """What a recipe's `base` supplies for a file that holds only a vocabulary."""
+    """The settings of a recipe's `base` that bear on how its files are read."""
 
-    pattern: str | None = None
-    special_tokens: Sequence[str] = ()
+    pattern: str | None = None  # in tiktoken's syntax
+    special_tokens: Mapping[str, int | None] = {}  # each with its id, if that is stated
+    pipeline: Pipeline | None = None
+    allow_differences: bool = False
 
 
 @dataclass
@@ -27,3 +31,4 @@ class Draft:
     corrections: list[Diagnostic] = field(default_factory=list)  # faults with one obvious fix
     guesses: list[Diagnostic] = field(default_factory=list)  # faults whose fix is ambiguous
     unreadable: list[Diagnostic] = field(default_factory=list)  # parts that `file` lacks
+    settings: dict[str, Any] = field(default_factory=dict)  # as tokenizer_config.json has them

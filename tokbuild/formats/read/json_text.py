@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from tokbuild.diagnostics import Key, Location, TokbuildError
+from tokbuild.formats.read.content import refuse_binary
 from tokbuild.system.atomic_files import read_text
 
 MAX_FILE_BYTES = 256 << 20
@@ -20,12 +21,18 @@ _CONTEXT = 200
 _decode = json.JSONDecoder().raw_decode
 
 
+def read_tokenizer_text(path: Path) -> str:
+    if path.is_file():
+        refuse_binary(path)
+    return read_text(path, MAX_FILE_BYTES)
+
+
 class JsonText:
     """Parsed eagerly, to a depth of at most 200; positions are computed lazily."""
 
     def __init__(self, path: Path, text: str | None = None) -> None:
         self.path = path
-        self.text = read_text(path, MAX_FILE_BYTES) if text is None else text
+        self.text = read_tokenizer_text(path) if text is None else text
         self._children: dict[int, dict[str | int, tuple[int, int]]] = {}
         try:
             self.data: Any = from_json(self.text, allow_inf_nan=False, cache_strings=False)
@@ -100,6 +107,4 @@ class JsonText:
             reason, help = "it ends too early", "copy or download it again"
         if reason.startswith("recursion"):
             reason, help = "it is nested more than 200 levels deep", "check the file"
-        if self.text.startswith("version https://git-lfs"):
-            reason, help = "it is a Git LFS pointer", "run `git lfs pull`"
         return TokbuildError.of(f"`{self.path.name}` is not valid JSON: {reason}", help, (), where)

@@ -13,6 +13,7 @@ class Fields(NamedTuple):
 _BYTE_LEVEL = Fields({"add_prefix_space": True, "trim_offsets": True}, {"use_regex": True})
 _METASPACE = Fields({"replacement": "▁"}, {"prepend_scheme": "always", "split": True})
 _REPLACE = Fields({"pattern": ..., "content": ...})
+_PAIR = [{"Sequence": {"id": "A", "type_id": 0}}, {"Sequence": {"id": "B", "type_id": 1}}]
 AFFIXES = {"continuing_subword_prefix": None, "end_of_word_suffix": None}
 _BPE_FLAGS = {"fuse_unk": False, "byte_fallback": False, "ignore_merges": False}
 ADDED_FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
@@ -50,7 +51,7 @@ COMPONENTS: dict[str, dict[str, Fields]] = {
         ),
         "BertProcessing": Fields({"sep": ..., "cls": ...}),
         "ByteLevel": _BYTE_LEVEL,
-        "TemplateProcessing": Fields({"single": ..., "pair": ..., "special_tokens": {}}),
+        "TemplateProcessing": Fields({"single": ..., "pair": _PAIR, "special_tokens": {}}),
         "Sequence": Fields({"processors": ...}),
     },
     "decoder": {

@@ -1,10 +1,13 @@
 """tokenizer.json in any of its historical serializations, parsed leniently, with its faults."""
 
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import (
     Diagnostic,
@@ -13,12 +16,15 @@ from tokbuild.diagnostics import (
     Severity,
     TokbuildError,
     choose_from,
+    library_errors,
     nearest,
     written_key,
 )
+from tokbuild.formats.read.content import head, is_binary
 from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.library_fields import ADDED_FLAGS, AFFIXES, COMPONENTS, LENGTHS, Fields
+from tokbuild.formats.read.observation import NoRuntime, Observation, observe_library
 from tokbuild.formats.read.tokenizer_files import TOKENIZER, Files
 from tokbuild.formats.read.vocab_files import split_merges, validate_ids
 from tokbuild.schema.models import Merge
@@ -26,13 +32,26 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 MAX_NESTING = 32
 
+# In a vocabulary these would be tokens, followed by an id.
+_OWN_KEY = re.compile(rb'"(model|added_tokens|normalizer|pre_tokenizer)"\s*:\s*[{[n]')
 
-def recognises(files: Files) -> bool:
-    return TOKENIZER in files
+
+def recognises(path: Path) -> bool:
+    if path.name.lower() == TOKENIZER:  # so that a broken one is diagnosed as what it should be
+        return not is_binary(path)
+    return (start := head(path).lstrip()).startswith(b"{") and _OWN_KEY.search(start) is not None
 
 
 def read(files: Files, options: ReadOptions) -> Draft:
     return read_draft(JsonText(files[TOKENIZER]))
+
+
+def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str]) -> Observation:
+    try:
+        with library_errors("tokenizers cannot load the file as it stands"):
+            return observe_library(Tokenizer.from_file(str(files[TOKENIZER])), texts)
+    except TokbuildError as error:
+        raise NoRuntime(*error.diagnostics) from error
 
 
 def read_draft(source: JsonText) -> Draft:
@@ -108,6 +127,10 @@ class _LenientParser:
             return "Unigram"
         fitting = (n for n, f in types.items() if f.required and f.required.keys() <= step.keys())
         meant = next(fitting, None)
+        if meant is None and key == ("model",) and isinstance(step.get("vocab"), dict):
+            meant = _model_type(step)
+            self._correct("`model` has no `type`", f'write `"type": "{meant}"`', key)
+            return meant
         if meant:
             message = f"`{_dotted(key)}` has no `type`"
             message += ", so a bad merge can make it load as WordLevel" * (meant == "BPE")
@@ -189,6 +212,14 @@ class _LenientParser:
 
     def _guess(self, message: str, change: str, key: Key) -> None:
         self.guesses.append(Diagnostic(message, change, key, self.source.locate(key)))
+
+
+def _model_type(model: dict[str, Any]) -> str:
+    """For a model that has little but a vocabulary. A BPE without merges reads characters."""
+    if any(token.startswith("##") and token.strip("#") for token in model["vocab"]):
+        return "WordPiece"
+    is_word = re.compile(r"[^<\[].+", re.DOTALL).fullmatch  # special tokens come in brackets
+    return "WordLevel" if any(map(is_word, model["vocab"])) else "BPE"
 
 
 def _dotted(key: Key) -> str:

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokbuild.diagnostics import Diagnostic, Key, Location, TokbuildError, refuse
-from tokbuild.formats.read.json_text import MAX_FILE_BYTES, JsonText
+from tokbuild.formats.read.json_text import JsonText, read_tokenizer_text
 from tokbuild.schema.models import Merge
-from tokbuild.system.atomic_files import read_text
 
 _WITH_NUMBER = re.compile(r"([^\t]+?)(\t| |,|;) *(-?\d{1,12}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)")
 _OPENS_JSON = re.compile(r'\s*(\{\s*"[^\n]*"\s*:|\[\s*(\[\s*)?"[^\n]*"\s*[,\]])')
@@ -156,12 +155,9 @@ def split_merges(entries: Sequence[Any], known: Container[str]) -> SplitMerges:
 
 
 def _open(path: Path) -> JsonText | list[str]:
-    text = read_text(path, MAX_FILE_BYTES)
+    text = read_tokenizer_text(path)
     if path.suffix.lower() == ".json" or _OPENS_JSON.match(text[:1000]):
         return JsonText(path, text)
-    if "\0" in text[:100] and text.count("\0") > 3:
-        message = f"`{path.name}` is not UTF-8 text"
-        raise TokbuildError.of(message, "save it as UTF-8", location=Location(str(path)))
     # Not splitlines(): U+2028 and other line separators are tokens in real vocabularies.
     return text.rstrip("\n \t").split("\n")
 

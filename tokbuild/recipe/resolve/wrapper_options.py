@@ -7,7 +7,7 @@ from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.post_processor import undeclared
 from tokbuild.schema.component import steps_of
 from tokbuild.schema.lengths import Padding
-from tokbuild.schema.models import WordPiece
+from tokbuild.schema.models import BPE, WordPiece
 from tokbuild.schema.post_processors import BertProcessing
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Role, Wrapper
@@ -58,7 +58,17 @@ def resolve_wrapper(
             _parse(
                 template, "chat_template_file" if section.chat_template_file else "chat_template"
             )
-    return (inherited or Wrapper()).replace(**implied | explicit, roles=roles)
+    if isinstance(file.model, BPE):
+        implied["clean_up_tokenization_spaces"] = False
+        if section.clean_up_tokenization_spaces:
+            message = "transformers 4 cleans up after a BPE, but transformers 5 does not"
+            raise TokbuildError.of(
+                message, "remove it", ("wrapper", "clean_up_tokenization_spaces")
+            )
+    wrapper = inherited or Wrapper()
+    special = {token.content for token in file.added_tokens if token.special}
+    named = {name: token for name, token in wrapper.named_tokens.items() if token in special}
+    return wrapper.replace(**implied | explicit, roles=roles, named_tokens=named)
 
 
 def _has_segments(file: TokenizerFile) -> bool:

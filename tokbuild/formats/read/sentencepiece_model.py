@@ -1,0 +1,57 @@
+"""SentencePiece's model file, converted by transformers."""
+
+from pathlib import Path
+from typing import Any
+
+from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.formats.read import conversion
+from tokbuild.formats.read.content import head, is_sentencepiece
+from tokbuild.formats.read.draft import Draft, ReadOptions
+from tokbuild.formats.read.observation import Observation
+from tokbuild.formats.read.tokenizer_files import MODELS, Files, main_file
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.extras import require_extra
+
+
+def recognises(path: Path) -> bool:
+    return is_sentencepiece(head(path))
+
+
+def read(files: Files, options: ReadOptions) -> Draft:
+    processor = _load(path := main_file(files))
+    draft = conversion.convert({MODELS[0]: path}, path.name)
+    draft.settings |= _named_tokens(processor)
+    return draft
+
+
+def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str]) -> Observation:
+    processor = _load(main_file(files))
+    ids = processor.encode(texts, num_threads=1)
+    controls = filter(processor.is_control, range(len(processor)))
+    return Observation(
+        "SentencePiece",
+        ids,
+        list(map(processor.decode, ids)),
+        {processor.id_to_piece(id): id for id in controls},
+        _named_tokens(processor),
+        matches_special_tokens=False,
+    )
+
+
+def _load(path: Path) -> Any:
+    require_extra("sentencepiece", f"reading `{path.name}`")
+    from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
+
+    content, help = path.read_bytes(), "copy or download it again"
+    with library_errors(f"SentencePiece cannot load `{path}`", help):
+        processor = SentencePieceProcessor(model_proto=content)
+        spec = sentencepiece_model_pb2.ModelProto.FromString(content).trainer_spec
+    if spec.model_type == spec.WORD or spec.treat_whitespace_as_suffix:
+        message = f"`{path}` is a word model or marks the ends of words, which cannot be converted"
+        raise TokbuildError.of(message, "start from a Unigram or BPE model with default spacing")
+    return processor
+
+
+def _named_tokens(processor: Any) -> dict[str, str]:
+    ids = {role: getattr(processor, f"{role}_id")() for role in ("unk", "bos", "eos", "pad")}
+    return {f"{role}_token": processor.id_to_piece(id) for role, id in ids.items() if id >= 0}
