@@ -23,7 +23,7 @@ reference: .venv/.product
 bench: .venv/.product
 	$(BIN)/python benchmarks/run.py
 
-compat: all
+compat: all .venv/.dev
 	$(BIN)/python benchmarks/compat.py
 
 clean:

@@ -3,11 +3,14 @@
 import logging
 import os
 import socket
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from tests.projects import BYTE_LEVEL
 from tests.words import count_corpus
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import LocalSource, open_corpus
@@ -95,3 +98,20 @@ def test_an_unreachable_scheduler(corpus, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(TokbuildError, match="cannot reach a Dask scheduler"):
             count(corpus, f"127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_a_worker_with_other_code_under_the_same_version_is_refused(running, corpus, monkeypatch):
+    monkeypatch.setattr(cluster, "code_digest", os.getpid)
+    with pytest.raises(TokbuildError, match=r"worker tcp.* has other code"):
+        count(corpus, running.scheduler_address)
+
+
+@pytest.mark.parametrize("guard", ["if True:", 'if __name__ == "__main__":'])
+def test_a_local_cluster_needs_a_main_guard_and_says_so_once(project, guard):
+    call = f"tokbuild.train({str(project.write(BYTE_LEVEL))!r}, threads=1, cluster='local')"
+    (script := project.folder / "script.py").write_text(f"import tokbuild\n{guard}\n    {call}\n")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    is_guarded = "__name__" in guard
+    assert done.returncode == (not is_guarded)
+    assert done.stderr.count('under `if __name__ == "__main__":`') == (not is_guarded)
+    assert done.stderr.count("Traceback") == (not is_guarded)

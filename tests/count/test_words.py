@@ -56,8 +56,16 @@ def test_one_table_takes_any_weight(weight, count, scale):
     assert (result.to_dict(), result.scale) == ({"a": count}, scale)
 
 
-@pytest.mark.parametrize("weights", [[2**30, 1], [1e300, 1], [1, 1e-300]])
+@pytest.mark.parametrize("weights", [[2**30, 1], [1e300, 1]])
 def test_a_sum_that_would_overflow_is_refused(weights):
     words = word_counts({"abcd": 2**31})
     with pytest.raises(TokbuildError, match="64 bits"):
         total([words, words], weights)
+
+
+def test_weights_with_many_digits_are_rounded_where_their_exact_sum_would_overflow():
+    weights = [0.7071067811865476, 1.2599210498948732]
+    parts = [word_counts({word: 4_000_000}) for word in ("left", "other")]
+    result = total(parts, weights)
+    found = [result.to_dict()[word] / result.scale / 4_000_000 for word in ("left", "other")]
+    assert found == pytest.approx(weights, rel=2e-6)

@@ -1,23 +1,28 @@
 """Counting on a Dask cluster: runs of parts are tasks, and their tallies are summed in a tree."""
 
+import ast
 import importlib.metadata
 import json
 import logging
 import os
 import tempfile
 import time
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from tokbuild import progress
 from tokbuild.corpus.files import File
 from tokbuild.corpus.parts import Part
 from tokbuild.count.counter import Tally, add_tallies, count_parts
-from tokbuild.diagnostics import TokbuildError, library_errors
+from tokbuild.count.pipeline.compile import CompiledPipeline
+from tokbuild.diagnostics import Location, TokbuildError, library_errors
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.disk_cache import code_digest
 from tokbuild.system.extras import require_extra
 
 CONNECT_SECONDS = 3
@@ -26,7 +31,7 @@ WAIT_FOR_WORKERS_SECONDS = 60
 _TASK_BYTES = 1 << 30  # each task ends by splitting its distinct words, so few large ones are best
 _TASKS_A_THREAD = 4
 _SUMMED_AT_ONCE = 4
-_SAME_RELEASE = ("tokbuild", "tokenizers")
+_SAME_RELEASE = ("tokbuild", "tokenizers", "datasets", "huggingface_hub", "pyarrow")
 _INSTALL_HELP = "install the same tokbuild and Dask for the scheduler and every worker"
 
 
@@ -34,6 +39,8 @@ _INSTALL_HELP = "install the same tokbuild and Dask for the scheduler and every 
 def connect(address: str, threads: int) -> Iterator["Cluster"]:
     """`address` is a scheduler's, or "local" to start `threads` workers."""
     require_extra("cluster", "counting on a cluster")
+    if address == "local":
+        _require_main_guard()
     import distributed
 
     with ExitStack() as stack:
@@ -58,6 +65,31 @@ def connect(address: str, threads: int) -> Iterator["Cluster"]:
         yield Cluster(client)
 
 
+def _require_main_guard() -> None:
+    """A local worker imports the user's script, which must not start the build all over again."""
+    frames = [
+        frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "<module>"
+    ]
+    for frame in frames:
+        path = frame.f_globals.get("__file__")
+        if frame.f_globals.get("__name__") != "__main__" or not path or not os.path.isfile(path):
+            continue
+        if os.path.basename(path) == "__main__.py":  # which multiprocessing does not import
+            continue
+        script = ast.parse(Path(path).read_bytes())
+        if not any(
+            node.lineno <= frame.f_lineno <= (node.end_lineno or 0)
+            and "__name__" in ast.dump(node.test)
+            for node in ast.walk(script)
+            if isinstance(node, ast.If)
+        ):
+            raise TokbuildError.of(
+                '`cluster="local"` starts processes that would each run this script again',
+                'put the call under `if __name__ == "__main__":`',
+                location=Location(path, frame.f_lineno),
+            )
+
+
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -74,6 +106,10 @@ class Cluster:
                         has = release if isinstance(release, str) else "none"
                         message = f"the worker {worker} needs {package} {ours}, and has {has}"
                         raise TokbuildError.of(message, _INSTALL_HELP)
+            for worker, digest in self._client.run(code_digest, on_error="return").items():
+                if digest != code_digest() and not isinstance(digest, OSError):
+                    message = f"the worker {worker} has other code under tokbuild's version number"
+                    raise TokbuildError.of(message, _INSTALL_HELP)
             for worker, fault in self._client.run(_first_unseen, files, on_error="ignore").items():
                 if fault:
                     help = (
@@ -85,6 +121,7 @@ class Cluster:
         self, parts: Sequence[Part], pipeline: TokenizerFile, advance: progress.Advance
     ) -> Tally:
         """Count as many of the parts as make a few tasks for each thread."""
+        CompiledPipeline.of(pipeline)  # a slow step is announced here, and not on the workers
         with self._failures():
             submit = self._client.submit
             runs, steps = _runs(parts, self._threads()), json.dumps(pipeline.pipeline())

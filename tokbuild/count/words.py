@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -48,17 +49,17 @@ def total(parts: Sequence[WordCounts], weights: Sequence[float] | None = None) -
     factors = [int(share * scale) for share in shares]
     if factors == [1]:
         return parts[0]._replace(scale=scale)
+    sizes = [int((np.diff(part.offsets) * part.counts.astype(float)).sum()) for part in parts]
+    if sum(map(mul, factors, sizes)) > MAX_WEIGHTED_BYTES:
+        # The weights' common denominator is too large, so they are rounded as little as will do.
+        scale = MAX_WEIGHTED_BYTES // (math.ceil(sum(map(mul, shares, sizes))) + sum(sizes))
+        scale = min(scale, _FINEST_WEIGHT)
+        if not scale:
+            message = "the weighted corpus is too large to count in 64 bits"
+            raise TokbuildError.of(message, "use smaller weights", key=("corpus",))
+        factors = [math.ceil(share * scale) for share in shares]
     scaled = [(part, n) for part, n in zip(parts, factors, strict=True) if n and len(part.counts)]
-    sizes = (
-        factor * int((np.diff(p.offsets) * p.counts.astype(float)).sum()) for p, factor in scaled
-    )
-    if sum(sizes) > MAX_WEIGHTED_BYTES:
-        raise TokbuildError.of(
-            "the weighted corpus is too large to count in 64 bits",
-            "use smaller weights, with fewer decimals",
-            key=("corpus",),
-        )
-    from tokbuild.count.hash_table import Table  # a single cached table needs no numba
+    from tokbuild.count.hash_table import Table  # a single cached table needs no kernel
     from tokbuild.count.utf8 import room_for
 
     table = Table()

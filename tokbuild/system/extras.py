@@ -8,6 +8,7 @@ from tokbuild.diagnostics import TokbuildError
 _EXTRAS = {
     "adapt": ("torch", ["torch"]),
     "cluster": ("distributed", ["distributed"]),
+    "mistral": ("mistral-common", ["mistral_common"]),
     "plots": ("matplotlib", ["matplotlib"]),
     "sentencepiece": ("sentencepiece protobuf", ["sentencepiece", "google.protobuf"]),
     "tiktoken": ("tiktoken", ["tiktoken"]),
