@@ -5,21 +5,32 @@ from collections.abc import Iterable, Sequence
 
 from tokbuild.diagnostics import printable
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>&~#$]|^[-+=]|(?<=\d)[.)](?= |$)")
+_INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&~#$]")
+_BLOCK_MARKUP = re.compile(r"^[-+=]|(?<=\d)[.)](?= |$)")
 
 
 def code(text: str) -> str:
     """A code span. Inside one, GitHub makes no link, mention or emoji either."""
     text = printable(text) or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text)
     # A reader strips one space from each end, unless there is nothing but spaces.
     pad = " " if text.strip(" ") and (text[0] in "` " or text[-1] in "` ") else ""
     return f"{fence}{pad}{text}{pad}{fence}"
 
 
+def fenced(text: str, language: str) -> str:
+    fence = _fence(text).ljust(3, "`")
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def inline(text: str) -> str:
+    """Text within a line or a cell, with its markup escaped."""
+    return _INLINE_MARKUP.sub(r"\\\g<0>", printable(text))
+
+
 def prose(text: str) -> str:
     """Running text on one line, with its markup escaped."""
-    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
+    return _BLOCK_MARKUP.sub(r"\\\g<0>", inline(" ".join(text.split())))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -28,3 +39,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(
         "| " + " | ".join(str(cell).replace("|", r"\|") for cell in line) + " |" for line in lines
     )
+
+
+def _fence(text: str) -> str:
+    return "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

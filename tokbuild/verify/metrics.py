@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
@@ -41,6 +42,16 @@ class Figures:
     renyi_efficiency: float  # 1 if every token of the vocabulary is equally frequent
 
 
+class Usage(NamedTuple):
+    """What a text's figures are computed from. Unlike ratios, these can be added up."""
+
+    by_id: Counter[int]
+    documents: int
+    bytes: int
+    words: int | None
+    unknown: int
+
+
 class Meter:
     """A tokenizer, loaded once to encode and measure several texts."""
 
@@ -48,6 +59,10 @@ class Meter:
         self.file = file
         self.spelling = Spelling.of(file)
         self.runtime = runtime or file.plain_runtime()
+        # `get_vocab_size()` would copy the whole vocabulary in order to count added tokens.
+        outside = sum(self.runtime.model.token_to_id(t) is None for t in self.spelling.added)
+        self.vocab_size: int = self.runtime.get_vocab_size(with_added_tokens=False) + outside
+        self._holds_bytes = cache(lambda id_: self._is_byte_token(self.runtime.id_to_token(id_)))
         self._readable = cache(lambda id_: self.spelling.readable(self.runtime.id_to_token(id_)))
 
     def encode(self, documents: Sequence[Document]) -> list[list[int]]:
@@ -63,28 +78,38 @@ class Meter:
     def readable(self, ids: Sequence[int]) -> list[str]:
         return list(map(self._readable, ids))
 
-    def figures(self, documents: Sequence[Document], ids: Sequence[list[int]]) -> Figures:
-        """The figures of `documents`, which encode to `ids`."""
-        by_id = Counter(chain.from_iterable(ids))
-        counts = {self.runtime.id_to_token(id_): count for id_, count in by_id.items()}
-        tokens, words = by_id.total(), count_words(documents)
-        size = sum(len(text_of(document).encode()) for document in documents)
-        vocab_size, unk = self.runtime.get_vocab_size(), self.file.model.unk_token
-        unknown = counts.get(unk, 0)
+    def usage(self, documents: Sequence[Document], ids: Sequence[list[int]]) -> Usage:
+        """The counts of `documents`, which encode to `ids`."""
+        by_id, unk = Counter(chain.from_iterable(ids)), self.file.model.unk_token
+        unknown = by_id[self.runtime.token_to_id(unk)] if unk else 0
         if unknown and unk in self.spelling.added:  # a literal `<unk>` in the text is no loss
             unknown = max(0, unknown - sum(text_of(text).count(unk) for text in documents))
-        byte_tokens = sum(count for token, count in counts.items() if self._is_byte_token(token))
+        size = sum(len(text_of(document).encode()) for document in documents)
+        return Usage(by_id, len(documents), size, count_words(documents), unknown)
+
+    def figures(self, documents: Sequence[Document], ids: Sequence[list[int]]) -> Figures:
+        return self.figures_of([self.usage(documents, ids)])
+
+    def figures_of(self, usages: Sequence[Usage]) -> Figures:
+        """Of several texts together. Tokens per word is of those that have words."""
+        by_id = Counter[int]()
+        for usage in usages:
+            by_id.update(usage.by_id)
+        tokens, size = by_id.total(), sum(usage.bytes for usage in usages)
+        words = sum(usage.words or 0 for usage in usages)
+        in_words = sum(usage.by_id.total() for usage in usages if usage.words)
+        byte_tokens = sum(count for id_, count in by_id.items() if self._holds_bytes(id_))
         return Figures(
-            documents=len(documents),
+            documents=sum(usage.documents for usage in usages),
             bytes=size,
-            words=words,
+            words=words or None,
             tokens=tokens,
             bytes_per_token=ratio(size, tokens),
-            tokens_per_word=ratio(tokens, words) if words else None,
-            unknown_rate=ratio(unknown, tokens, 6),
+            tokens_per_word=ratio(in_words, words) if words else None,
+            unknown_rate=ratio(sum(usage.unknown for usage in usages), tokens, 6),
             byte_fallback_rate=ratio(byte_tokens, tokens, 6),
-            vocabulary_use=ratio(len(counts), vocab_size),
-            renyi_efficiency=_renyi_efficiency(list(counts.values()), vocab_size),
+            vocabulary_use=ratio(len(by_id), self.vocab_size),
+            renyi_efficiency=_renyi_efficiency(list(by_id.values()), self.vocab_size),
         )
 
     def _is_byte_token(self, token: str) -> bool:
