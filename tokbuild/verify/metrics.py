@@ -102,7 +102,7 @@ class Meter:
         return Figures(
             documents=sum(usage.documents for usage in usages),
             bytes=size,
-            words=words or None,
+            words=words if any(usage.words is not None for usage in usages) else None,
             tokens=tokens,
             bytes_per_token=ratio(size, tokens),
             tokens_per_word=ratio(in_words, words) if words else None,
