@@ -2,7 +2,8 @@
 
 python benchmarks/compat.py [BUNDLE...]
 
-By default, every bundle in build/. The environments are made once, under benchmarks/work/.
+By default, every bundle in build/, and then the published files of compat_imports.py.
+The environments are made once, under benchmarks/work/.
 Exits 1 on any difference from the tokenizers release that tokbuild itself runs on.
 """
 
@@ -137,6 +138,11 @@ def main():
             fault = difference(found, expected[bundle], texts)
             differences += fault is not None
             print(f"{environment:18} {bundle.name:16} {fault or f'same on {len(texts)} texts'}")
+    if not arguments.bundles:
+        from compat_imports import check
+
+        print()
+        differences += check()
     sys.exit(1 if differences else 0)
 
 

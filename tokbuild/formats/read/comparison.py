@@ -48,7 +48,7 @@ def compare(theirs: Observation, ours: Observation, probes: Probes) -> Compariso
         is_fault = plain or special or len(own) > _TOLERATED_SHARE * len(probes.own)
         (faults if is_fault else losses).append(
             f"{runtime} gives other ids for {len(wrong)} of {len(texts)} test texts, "
-            f"such as {_shown(wrong[0])}"
+            f"such as {_shown(wrong[0])}" + f": {theirs.cause}" * bool(theirs.cause and is_fault)
         )
     pairs = zip(texts, theirs.decoded, ours.decoded, strict=True)
     if decodings := [(a, b) for text, a, b in pairs if a != b and text not in differing]:

@@ -32,3 +32,4 @@ class Draft:
     guesses: list[Diagnostic] = field(default_factory=list)  # faults whose fix is ambiguous
     unreadable: list[Diagnostic] = field(default_factory=list)  # parts that `file` lacks
     settings: dict[str, Any] = field(default_factory=dict)  # as tokenizer_config.json has them
+    probes: list[str] = field(default_factory=list)  # texts that the reader may have got wrong

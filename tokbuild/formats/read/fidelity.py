@@ -44,7 +44,7 @@ def check_fidelity(
 def _compared(source: TokenizerSource, draft: Draft | None, definition: Definition) -> Comparison:
     if _is_unchanged(source, definition):
         return Comparison("the files carry over byte for byte")
-    probes = probes_for(definition.file)
+    probes = probes_for(definition.file, draft.probes if draft else ())
     try:
         with progress.stage("Comparing with the original"):
             if source.follows_transformers:

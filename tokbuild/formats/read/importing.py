@@ -64,7 +64,7 @@ def find_tokenizer(
         is_path = isinstance(source, Path) or name.endswith(_FILE_ENDINGS)
         if is_path or not hub.is_hub_id(name) or ("/" in name and path.parent.is_dir()):
             raise TokbuildError.of(f"`{path}` does not exist", "check the path", ("base",))
-        path = hub.fetch(name, revision)
+        path = hub.fetch(name, revision, subfolder)
         commit = path.name
     elif revision is not None:
         message = f"`{name}` is a local path, so it has no `revision`"

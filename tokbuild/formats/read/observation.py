@@ -17,6 +17,7 @@ class Observation(NamedTuple):
     chats: Mapping[str, str] = {}  # rendered, by the name of the template and the conversation
     matches_special_tokens: bool = True  # False if it takes `<s>` in a text for plain text
     losses: Sequence[str] = ()  # what it does in code, and no file of a bundle can hold
+    cause: str | None = None  # the likely reason, should ordinary text get other ids
 
 
 class NoRuntime(TokbuildError):

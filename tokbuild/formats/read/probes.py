@@ -1,5 +1,6 @@
 """The texts on which an import is compared with its runtime, grouped by what a difference means."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tokbuild.schema.models import BYTE_TOKENS, ids_of
@@ -28,8 +29,9 @@ class Probes(NamedTuple):
         return [text for group in self for text in group]
 
 
-def probes_for(file: TokenizerFile) -> Probes:
-    return Probes([*SENTENCES, *_PLAIN], _own_lines(file), [*AWKWARD], added_token_texts(file))
+def probes_for(file: TokenizerFile, doubtful: Sequence[str] = ()) -> Probes:
+    plain = [*SENTENCES, *_PLAIN, *doubtful]
+    return Probes(plain, _own_lines(file), [*AWKWARD], added_token_texts(file))
 
 
 def _own_lines(file: TokenizerFile) -> list[str]:

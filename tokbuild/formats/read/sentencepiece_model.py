@@ -8,9 +8,13 @@ from tokbuild.formats.read import conversion
 from tokbuild.formats.read.content import head, is_sentencepiece
 from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.observation import Observation
+from tokbuild.formats.read.tied_merges import contested_texts, is_tie, leftmost_first, tied_groups
 from tokbuild.formats.read.tokenizer_files import MODELS, Files, main_file
+from tokbuild.schema.models import BPE, Merge
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra
+
+_TIES = "some pieces have equal scores, which no order of merges can imitate; give each its own"
 
 
 def recognises(path: Path) -> bool:
@@ -21,6 +25,13 @@ def read(files: Files, options: ReadOptions) -> Draft:
     processor = _load(path := main_file(files))
     draft = conversion.convert({MODELS[0]: path}, path.name)
     draft.settings |= _named_tokens(processor)
+    if isinstance(model := draft.file.model, BPE):
+        merges = []
+        for group in _groups(processor, model):
+            if is_tie(group):
+                draft.probes += [text.replace("▁", " ") for text in contested_texts(group)]
+            merges += leftmost_first(group) if is_tie(group) else group
+        draft.file = draft.file.replace(model=model.replace(merges=merges))
     return draft
 
 
@@ -28,6 +39,7 @@ def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str
     processor = _load(main_file(files))
     ids = processor.encode(texts, num_threads=1)
     controls = filter(processor.is_control, range(len(processor)))
+    groups = _groups(processor, file.model) if isinstance(file.model, BPE) else []
     return Observation(
         "SentencePiece",
         ids,
@@ -35,6 +47,7 @@ def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str
         {processor.id_to_piece(id): id for id in controls},
         _named_tokens(processor),
         matches_special_tokens=False,
+        cause=_TIES if any(map(is_tie, groups)) else None,
     )
 
 
@@ -50,6 +63,11 @@ def _load(path: Path) -> Any:
         message = f"`{path}` is a word model or marks the ends of words, which cannot be converted"
         raise TokbuildError.of(message, "start from a Unigram or BPE model with default spacing")
     return processor
+
+
+def _groups(processor: Any, model: BPE) -> list[list[Merge]]:
+    scores = {processor.id_to_piece(id): processor.get_score(id) for id in range(len(processor))}
+    return list(tied_groups(model.merges, scores))
 
 
 def _named_tokens(processor: Any) -> dict[str, str]:
