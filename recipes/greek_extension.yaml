@@ -3,7 +3,9 @@
 # docs/extending.md shows the same for Llama 3.1, and `tokbuild adapt` then fits the model to it.
 description: SmolLM2's tokenizer with 2,000 more tokens for Greek
 
-base: HuggingFaceTB/SmolLM2-135M-Instruct
+base:
+  source: HuggingFaceTB/SmolLM2-135M-Instruct
+  pipeline: transformers # AutoTokenizer's ids; its tokenizer.json alone also splits digits
 corpus: data/greek-train.txt.xz
 
 extend:

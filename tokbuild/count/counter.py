@@ -43,6 +43,7 @@ class Tally(NamedTuple):
     words: WordCounts
     text_bytes: int
     parts: int
+    documents: int = 0
 
 
 def size_for_progress(parts: Sequence[Part]) -> int | None:
@@ -81,7 +82,8 @@ def count_parts(
             started += len(run)
             yield map(read, run)
 
-    def count(blocks: Iterable[Block]) -> int:
+    def count(blocks: Iterable[Block]) -> tuple[int, int]:
+        documents = 0
         counters: dict[bool, WordCounter] = {}
         for block in blocks:
             if block.presplit not in counters:
@@ -89,14 +91,15 @@ def count_parts(
                     for_words if block.presplit else pipeline, words
                 )
             counters[block.presplit].add(block)
+            documents += block.document_count()
             guard.note(words.nbytes)
         for counter in counters.values():
             counter.flush()
-        return sum(counter.text_bytes for counter in counters.values())
+        return sum(counter.text_bytes for counter in counters.values()), documents
 
     with guard:
-        size = sum(share_out(runs(), threads, count))
-        return Tally(words.finish(pipeline.has(Trait.RESPELLS_BYTES)), size, started)
+        size, documents = map(sum, zip(*share_out(runs(), threads, count), strict=True))
+        return Tally(words.finish(pipeline.has(Trait.RESPELLS_BYTES)), size, started, documents)
 
 
 def _run_length(parts: Sequence[Part], threads: int) -> int:
@@ -106,8 +109,8 @@ def _run_length(parts: Sequence[Part], threads: int) -> int:
 
 
 def add_tallies(*tallies: Tally) -> Tally:
-    words = add_words([tally.words for tally in tallies])
-    return Tally(words, sum(one.text_bytes for one in tallies), sum(one.parts for one in tallies))
+    words, *figures = zip(*tallies, strict=True)
+    return Tally(add_words(words), *map(sum, figures))
 
 
 class _Shard:

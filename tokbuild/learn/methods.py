@@ -6,10 +6,15 @@ from pkgutil import resolve_name
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.steps import flatten
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.section import Section
 
 # By recipe key; the first whose key is set is run. Only that one's module is imported.
 METHODS = {
+    "balance": "tokbuild.learn.balance:balance",
+    "trainer.superwords": "tokbuild.learn.superwords:train_superwords",
+    "pre_tokenizer.as_alphabet": "tokbuild.learn.atoms:train_on_atoms",
     "trainer": "tokbuild.learn.train:train",
     "extend": "tokbuild.learn.extend.new_tokens:extend",
     "prune": "tokbuild.learn.prune:prune",
@@ -23,20 +28,26 @@ class Learned:
 
     file: TokenizerFile
     notes: list[Diagnostic] = field(default_factory=list)
+    sections: dict[str, Section] = field(default_factory=dict)  # for the report, card and lock
 
 
 def learn(plan: Plan, counts: Counts) -> Learned:
     method = next((method for key, method in METHODS.items() if _is_set(plan.recipe, key)), None)
     learned: Learned = resolve_name(method)(plan, counts) if method else Learned(plan.file)
-    notes = learned.notes + _typed_ids(plan, learned.file)
+    notes = list(dict.fromkeys(learned.notes + _typed_ids(plan, learned.file)))
     refuse(notes)
     return replace(learned, notes=notes)
 
 
 def _is_set(section: object, key: str) -> bool:
-    for name in key.split("."):
-        section = getattr(section, name, None)
-    return section is not None and section is not False
+    """A list of steps has a key if one of its steps does."""
+    name, _, rest = key.partition(".")
+    value = getattr(section, name, None)
+    if not rest:
+        return value is not None and value is not False
+    return any(
+        _is_set(part, rest) for part in (flatten(value) if isinstance(value, list) else [value])
+    )
 
 
 def _typed_ids(plan: Plan, file: TokenizerFile) -> list[Diagnostic]:

@@ -33,6 +33,7 @@ def train_superwords(plan: Plan, counts: Counts) -> Learned:
     added, threads = [token.content for token in file.added_tokens], counts.threads
     share, max_bytes = Fraction(str(trainer.superwords.share)), trainer.superwords.max_bytes
     wanted = int(share * trainer.vocab_size)
+    counts.expect_recount()
     words = counts(word_by_word(file))
     model = learn_model(
         words, file.model, trainer, added, threads=threads, pipeline=file, spare=wanted

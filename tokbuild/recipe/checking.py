@@ -10,6 +10,7 @@ from tokbuild.recipe.plan import resolve
 
 _TOKENS = {"special_tokens", "added_tokens"}
 _AFTERWARDS = {"post_processor", "decoder", "truncation", "padding", "wrapper", "expect"}
+_AFTERWARDS |= {"balance", "card", "runtimes"}
 _PIPELINE = {*Recipe.model_fields} - {"name", "description", "corpus", "evaluation", *_AFTERWARDS}
 # The sections that must be sound for a finding about each section to be trusted.
 _RESTS_ON = {

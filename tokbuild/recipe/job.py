@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokbuild.corpus.document import WordSplitter
+from tokbuild.corpus.labels import distinct_labels
 from tokbuild.corpus.sources import OpenSource, open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve
+from tokbuild.recipe.resolve.base import find_base
 from tokbuild.recipe.rules.job_rules import needs_counts
+from tokbuild.recipe.rules.mixture_rules import check_mixture
 from tokbuild.recipe.steps import flatten
-from tokbuild.system.atomic_files import file_digest, project_file
+from tokbuild.system.atomic_files import disk_errors, file_digest, project_file
+
+if TYPE_CHECKING:
+    from tokbuild.formats.read.tokenizer_source import TokenizerSource
 
 
 class Job:
@@ -37,6 +43,8 @@ class Job:
                 raise TokbuildError.of("there is no `corpus` to learn from", help, ("corpus",))
         with collecting(faults):
             self.evaluation = self._open("evaluation")
+        if not faults:
+            faults += recipe.expect.unknown_sources(distinct_labels(self.evaluation or self.corpus))
         if faults:
             with collecting(faults):
                 resolve(recipe, self._base_commit)
@@ -44,6 +52,8 @@ class Job:
 
     @cached_property
     def plan(self) -> Plan:
+        with self.recipe.locating():
+            check_mixture(self.recipe, self.corpus, self.evaluation)
         return resolve(self.recipe, self._base_commit, self._has_split_words)
 
     def probe_evaluation(self) -> None:
@@ -60,24 +70,34 @@ class Job:
     def sources(self) -> dict[str, str]:
         """The digest of each file and the commit of each Hub repository, by a portable name."""
         found: dict[str, str] = {}
-        for source in self.corpus + self.evaluation:
+        opened = self.corpus + self.evaluation
+        for source in opened + [source.parallel for source in opened if source.parallel]:
             facts = source.facts()
             for name, digest in facts.get("files", {}).items():
                 if found.setdefault(name, digest) != digest:  # the same name in another folder
                     found[f"{name} ({'.'.join(map(str, source.key))})"] = digest
             found |= {f"dataset {facts['dataset']}": facts["commit"]} if "commit" in facts else {}
+        if (base := self._base_files) and base.revision:
+            found[self._base_name] = base.revision
+        for name, path in self.named_paths.items():
+            with disk_errors("read", path):
+                found[name] = file_digest(path)
+        return found
+
+    @cached_property
+    def named_paths(self) -> dict[str, Path]:
+        """The files beside the corpora that the build reads, by their names in the lock."""
+        found = {}
         for key, name in named_files(self.recipe):
             path = project_file(self.recipe.root, name, key)
-            found[path.name if Path(name).is_absolute() else name] = file_digest(path)
-        if base := self.recipe.base:
-            from tokbuild.formats.read.importing import find_tokenizer
+            found[path.name if Path(name).is_absolute() else name] = path
+        files = self._base_files.files if self._base_files else {}
+        return found | {f"base {name}": path for name, path in sorted(files.items())}
 
-            tokenizer = find_tokenizer(
-                base.source, self.recipe.root, self._base_commit or base.revision
-            )
-            found |= {self._base_name: tokenizer.revision} if tokenizer.revision else {}
-            found |= {f"base {name}": digest for name, digest in tokenizer.digests().items()}
-        return found
+    @cached_property
+    def _base_files(self) -> "TokenizerSource | None":
+        base = self.recipe.base
+        return find_base(base, self.recipe.root, self._base_commit) if base else None
 
     def _open(self, key: str) -> list[OpenSource]:
         recipe = self.recipe
@@ -99,6 +119,7 @@ def named_files(recipe: Recipe) -> Iterator[tuple[Key, str]]:
     """The files whose content goes into the bundle, each with the setting that names it."""
     settings: dict[Key, object] = {
         ("wrapper", "chat_template_file"): recipe.wrapper.chat_template_file,
+        ("card", "text_file"): recipe.card.text_file,
         **{("model", name): getattr(recipe.model, name, None) for name in ("vocab", "merges")},
     }
     for index, step in enumerate(flatten(recipe.pre_tokenizer)):

@@ -3,23 +3,27 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator
 
 from tokbuild.corpus.source_section import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
 from tokbuild.recipe import steps
+from tokbuild.recipe.balance_section import Balance
 from tokbuild.recipe.base_section import Base
+from tokbuild.recipe.card_section import Card
 from tokbuild.recipe.expect_section import Expect
 from tokbuild.recipe.sections import SpecialTokens, Tokens, WrapperSection
 from tokbuild.recipe.training import Extend, MethodSection, Prune, Trainer
 from tokbuild.recipe.yaml_document import MAX_DEPTH, Document
-from tokbuild.schema.component import Strict
+from tokbuild.schema.component import Strict, listed
 from tokbuild.schema.lengths import Padding, Truncation
 from tokbuild.system.atomic_files import read_text
 
 MAX_RECIPE_BYTES = 32 << 20
+
+RuntimeName = Literal["llama.cpp", "sentencepiece", "tiktoken", "tekken"]
 
 
 class InvalidRecipe(TokbuildError):
@@ -43,6 +47,10 @@ class Recipe(Strict):
     trainer: Trainer | None = Field(None, description="Learn a new vocabulary.")
     extend: Extend | None = Field(None, description="Add tokens to `base`.")
     prune: Prune | None = Field(None, description="Remove tokens from `base`.")
+    balance: Balance | bool = Field(
+        False,
+        description="Find the weights under which `parallel` text costs the same in each language.",
+    )
     special_tokens: SpecialTokens = Field(
         default_factory=SpecialTokens, description="Control tokens and their roles."
     )
@@ -60,10 +68,17 @@ class Recipe(Strict):
     wrapper: WrapperSection = Field(
         default_factory=WrapperSection, description="Settings of the transformers wrapper."
     )
+    runtimes: Annotated[list[RuntimeName], listed(RuntimeName)] = Field(
+        default_factory=list,
+        description="Other runtimes that must give the same ids. Their files go into the bundle.",
+    )
     evaluation: Sources = Field(
         default_factory=list, description="Held-out text for the figures and for `expect`."
     )
     expect: Expect = Field(default_factory=Expect, description="The recipe's own tests.")
+    card: Card = Field(
+        default_factory=Card, description="Your own text and licence for the model card."
+    )
 
     _document: Document | None = PrivateAttr(None)
     _path: Path | None = PrivateAttr(None)
