@@ -20,7 +20,7 @@ def languages_of(sources: Sequence[OpenSource]) -> list[str | None]:
     """Each source's language, named after its `parallel` file. Sources may share a file."""
     files = [source.parallel for source in sources]
     names = _names([file for file in files if file])
-    return [file and names[file.files[0].path] for file in files]
+    return [names[file.files[0].path] if file else None for file in files]
 
 
 def parallel_texts(sources: Sequence[OpenSource]) -> dict[str, list[str]]:

@@ -6,9 +6,10 @@ from math import fsum
 from typing import NamedTuple
 
 from tokbuild import progress
+from tokbuild.corpus.labels import distinct_labels
 from tokbuild.corpus.parallel import languages_of, parallel_texts
 from tokbuild.corpus.parity import Parity
-from tokbuild.corpus.shares import MIN_WEIGHT, rounded_weight, weights_of
+from tokbuild.corpus.shares import MIN_WEIGHT, rounded_weight
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.count.corpus_counts import Share
 from tokbuild.count.lazy_counts import Counts
@@ -43,21 +44,19 @@ def balance(plan: Plan, counts: Counts) -> Learned:
         progress.say(f"Balancing, round {number}: cost ratio {parity.cost_ratio:.3f}")
         return _Round(learned, counts.shares, parity)
 
-    sizes = [tally.text_bytes for tally in counts.by_source(plan.file)]
-    written = weights_of(counts.sources, sizes)
-    sources = list(zip(languages, written, sizes, strict=True))
+    best = first = train((), 1)  # under the weights and shares as written
+    sources = list(zip(languages, first.shares, strict=True))
     search = WeightSearch(
-        [fsum(w * size for its, w, size in sources if its == language) for language in texts],
+        [fsum(s.weight * s.bytes for its, s in sources if its == language) for language in texts],
         options.max_cost_ratio,
     )
-    best = first = train(written, 1)
     search.record([*first.parity.tokens.values()])
     notes = []
     while not search.is_over:
         factors = dict(zip(texts, search.factors, strict=True))
         weights = [
-            max(rounded_weight(weight * factors[language]), MIN_WEIGHT) if language else weight
-            for language, weight, _ in sources
+            max(rounded_weight(s.weight * factors[language]), MIN_WEIGHT) if language else s.weight
+            for language, s in sources
         ]
         try:
             latest = train(weights, search.rounds + 1)
@@ -71,7 +70,9 @@ def balance(plan: Plan, counts: Counts) -> Learned:
     counts.reweigh([share.weight for share in best.shares])
     counts.shares = best.shares
     notes += _shortfalls(search, best.parity, counts.sources, options.max_cost_ratio)
-    sections = best.learned.sections | {"balance": _section(first, best, search.rounds)}
+    sections = best.learned.sections | {
+        "balance": _section(first, best, search.rounds, counts.sources)
+    }
     return replace(best.learned, notes=best.learned.notes + notes, sections=sections)
 
 
@@ -111,14 +112,15 @@ def _shortfalls(
         )
 
 
-def _section(first: _Round, best: _Round, rounds: int) -> Section:
+def _section(first: _Round, best: _Round, rounds: int, sources: Sequence[OpenSource]) -> Section:
     title = (
         f"Balanced in {counted(rounds, 'round')}, from a cost ratio of "
         f"{first.parity.cost_ratio:.3f} to {best.parity.cost_ratio:.3f}"
     )
-    rows = [["source", "weight written", "weight found"]]
-    weights: dict[str, float] = {}
-    for index, (was, now) in enumerate(zip(first.shares, best.shares, strict=True)):
-        rows.append([Verbatim(now.label), f"{was.weight:g}", f"{now.weight:g}"])
-        weights[now.label + f" (corpus.{index})" * (now.label in weights)] = now.weight
-    return Section(title, rows, {"weights": weights})
+    weights = dict(zip(distinct_labels(sources), (s.weight for s in best.shares), strict=True))
+    rows = [
+        [Verbatim(label), f"{was.weight:g}", f"{weight:g}"]
+        for (label, weight), was in zip(weights.items(), first.shares, strict=True)
+    ]
+    header = ["source", "weight written", "weight found"]
+    return Section(title, [header, *rows], {"weights": weights})

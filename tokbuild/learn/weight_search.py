@@ -3,6 +3,7 @@
 A language's tokens fall roughly as a power of its weight, so in logarithms this is the secant
 method, for each language apart. Logarithms come from `decimal`, whose last digit is the same on
 every platform; the C library's is not, and could change a weight and so the tokenizer.
+For the same reason, changing any constant or rule here changes what existing recipes build.
 """
 
 from collections.abc import Sequence
