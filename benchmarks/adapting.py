@@ -1,8 +1,12 @@
-"""What moving a real model costs: in loss, in exactness, in time and in memory.
+"""What adapting a real model costs: in loss, in exactness, in time and in memory.
 
-python benchmarks/adapting.py loss english.txt spanish.txt greek.txt
-python benchmarks/adapting.py shuffle
-python benchmarks/adapting.py scale text.txt
+python benchmarks/adapting.py --corpora DIR memory      # under two minutes
+python benchmarks/adapting.py --corpora DIR precision
+python benchmarks/adapting.py --corpora DIR loss
+python benchmarks/adapting.py --corpora DIR shuffle
+python benchmarks/adapting.py --corpora DIR scale
+
+DIR holds english.txt, spanish.txt, greek.txt and large/multi.txt, with a document a line.
 """
 
 import argparse
@@ -63,11 +67,45 @@ def bits_per_byte(name, tokenizer_name, lines, resize=False):
     return float(nats) / math.log(2) / len("".join(lines).encode())
 
 
-def loss(folder, english, spanish, greek):
+def with_greek(folder, corpora, model):
+    corpus = str(corpora / "greek.txt")
+    return build(folder, "greek", base=model, corpus=corpus, extend={"new_tokens": 2000})
+
+
+def megabytes(folder):
+    return sum(path.stat().st_size for path in folder.glob("*.safetensors")) / 1e6
+
+
+def memory(folder, corpora):
+    imports = time_process([sys.executable, "-c", "from transformers import GPT2LMHeadModel"])
+    print(f"Importing torch and transformers takes {imports.megabytes:,.0f} MB.\n")
+    print_table(["Model", "Weights", "Peak", "Beyond the imports", "1.2x the weights + 500 MB"])
+    for model in (GPT2, SMOL, BART):
+        peak = adapt(model, with_greek(folder, corpora, model), folder / "adapted").megabytes
+        size = megabytes(folder / "adapted")
+        figures = size, peak, peak - imports.megabytes, 1.2 * size + 500
+        print_row([model, *(f"{figure:,.0f} MB" for figure in figures)])
+
+
+def precision(folder, corpora):
+    """The same model with a corpus, saved in each type."""
+    bundle = with_greek(folder, corpora, SMOL)
+    print_table(["Weights", "adapt --corpus"])
+    for dtype in ("bfloat16", "float32"):
+        save = (
+            "import sys, transformers as t; name, dtype, out = sys.argv[1:];"
+            "t.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).save_pretrained(out)"
+        )
+        time_process([sys.executable, "-c", save, SMOL, dtype, folder / dtype])
+        options = "--old-tokenizer", SMOL, "--corpus", corpora / "greek.txt"
+        print_row([dtype, adapt(folder / dtype, bundle, folder / "adapted", *options)])
+
+
+def loss(folder, corpora):
     texts = {
-        "English": split(english, folder, 20_000),
-        "Spanish": split(spanish, folder, 20_000),
-        "Greek": split(greek, folder, 10_000),
+        "English": split(corpora / "english.txt", folder, 20_000),
+        "Spanish": split(corpora / "spanish.txt", folder, 20_000),
+        "Greek": split(corpora / "greek.txt", folder, 10_000),
     }
     cases = [
         (GPT2, "fresh 16,000", ["English"], {"trainer": {"vocab_size": 16_000}}),
@@ -139,30 +177,31 @@ def behaviour(name):
     )
 
 
-def shuffle(folder):
+def shuffle(folder, _):
     models = [GPT2, SMOL, BART, T5, BERT]
     orders = [write_shuffled(model, folder / f"{n}-ids") for n, model in enumerate(models)]
     runs = [adapt(model, folder / f"{n}-ids", folder / str(n)) for n, model in enumerate(models)]
-    print_table(
-        ["Model", "Largest logit difference", "Same greedy text", "Command", "Weights", "Bound"]
-    )
+    print_table(["Model", "Largest logit difference", "Same greedy text", "Command", "Weights"])
     for n, (model, order, run) in enumerate(zip(models, orders, runs, strict=True)):
         (before, text), (after, moved_text) = behaviour(model), behaviour(folder / str(n))
         order = order[: before.shape[1]]
         difference = (after[:, order] - before[:, : len(order)]).abs().max()
-        size = sum(path.stat().st_size for path in (folder / str(n)).glob("*.safetensors")) / 1e6
-        bound = f"{1.2 * size + 500:,.0f} MB"
-        print_row([model, f"{difference:.1g}", text == moved_text, run, f"{size:,.0f} MB", bound])
+        size = f"{megabytes(folder / str(n)):,.0f} MB"
+        print_row([model, f"{difference:.1g}", text == moved_text, run, size])
 
 
-def scale(folder, corpus):
+def scale(folder, corpora):
     from tokbuild.loading import open_tokenizer
     from tokbuild.transplant.planning.token_matching import match
     from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 
     print_table(["Old tokenizer", "New tokens", "Composed", "CPU seconds"])
     for size in (12_800, 128_000):
-        job = {"base": GPT2, "corpus": str(corpus.resolve()), "trainer": {"vocab_size": size}}
+        job = {
+            "base": GPT2,
+            "corpus": str(corpora / "large/multi.txt"),
+            "trainer": {"vocab_size": size},
+        }
         new = open_tokenizer(build(folder, f"fresh{size}", **job))
         for model in (GPT2, T5, BERT):
             old, start = open_tokenizer(model), time.process_time()
@@ -174,12 +213,12 @@ def scale(folder, corpus):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (loss, shuffle, scale)}
+    jobs = {job.__name__: job for job in (memory, precision, loss, shuffle, scale)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("corpora", nargs="*", type=Path, help="text files, a document a line")
+    parser.add_argument("--corpora", type=Path, required=True, metavar="DIR")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        jobs[arguments.job](Path(temporary), *arguments.corpora)
+        jobs[arguments.job](Path(temporary), arguments.corpora.resolve())

@@ -6,24 +6,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from tests.transplant import tiny
-from tests.transplant.tiny import BART, TEXT, model_for, save, tokenizer_for, trained
+from tests.transplant.tiny import BART, TEXT, edit, model_for, save, tokenizer_for, trained
 from tokbuild.formats.read.importing import read_tokenizer
 from tokbuild.transplant.planning.fit import check_fit
-
-
-@pytest.fixture
-def folders(tmp_path):
-    """Save a model with its tokenizer, and a new tokenizer: gives the command's arguments."""
-
-    def saved(model, old, new):
-        folder = save(tmp_path / "model", model, old)
-        return "adapt", folder, save(tmp_path / "new", new), "--out", tmp_path / "out"
-
-    return saved
-
-
-def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 @pytest.mark.parametrize("family", ["gpt2", "llama", "bart", "t5", "bert", "roberta"])
@@ -164,6 +149,7 @@ def without_embeddings(folder):
     [
         (lambda f: (f / "config.json").unlink(), "has no config.json"),
         (lambda f: (f / "config.json").write_text("{"), "not valid JSON"),
+        (lambda f: (f / "generation_config.json").write_text("{"), "not valid JSON"),
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "never opened"),
         (lambda f: cut_short(f / "model.safetensors"), "cannot load"),
         (without_embeddings, "lack `lm_head.weight`"),

@@ -143,3 +143,7 @@ def save(folder, *parts):
     for part in parts:
         part.save_pretrained(folder)
     return folder
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))

@@ -2,51 +2,59 @@
 
 import gc
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from tokbuild import progress
-from tokbuild.diagnostics import TokbuildError, library_errors
-from tokbuild.schema.wrapper import Definition
-from tokbuild.system.atomic_files import spare_inputs, whole_folder
-from tokbuild.transplant.planning.adapt_plan import AdaptPlan, ModelInfo, plan_adaptation
+from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted
+from tokbuild.system.atomic_files import foreign_files, spare_inputs, whole_folder
+from tokbuild.transplant.model_tokenizer import with_model_settings, write_tokenizer
+from tokbuild.transplant.other_files import OtherFiles, copy_other_files
+from tokbuild.transplant.planning.adapt_plan import AdaptPlan, plan_adaptation
 from tokbuild.transplant.planning.adapt_report import AdaptReport
 from tokbuild.transplant.planning.definitions import definition_of
+from tokbuild.transplant.planning.id_order import ends_with, final_tokens, reordered
 from tokbuild.transplant.planning.model_files import ModelFiles
-from tokbuild.transplant.planning.passages import read_documents
 from tokbuild.transplant.planning.roles import with_roles
 from tokbuild.transplant.weights.adapting import apply_plan, evaluating, model_info
-from tokbuild.transplant.weights.checkpoint import load_checkpoint, save_checkpoint
+from tokbuild.transplant.weights.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from tokbuild.transplant.weights.output_check import ReferenceOutput
 from tokbuild.transplant.weights.rows import remapped_rows
 from tokbuild.transplant.weights.tensors import VocabTensor, find_vocab_tensors
-from tokbuild.verify.load_test import check_in_place
 
 
 def adapt_folder(
     model: str,
     tokenizer: str,
     out: Path,
-    corpus: Path | None = None,
+    documents: list[str] | None = None,
     old_tokenizer: str | None = None,
-) -> AdaptReport:
-    """Write the adapted model and its tokenizer to `out`, whole or not at all."""
+) -> tuple[AdaptReport, OtherFiles]:
+    """Write the adapted model, its tokenizer and its other files to `out`, whole or not at all."""
     names = filter(None, (model, tokenizer, old_tokenizer))
     spare_inputs(out, map(os.path.expanduser, names))
     files = ModelFiles(model)
     with whole_folder(out) as staging:
-        report, reference = _write_adapted(staging.path, files, tokenizer, old_tokenizer, corpus)
+        checkpoint, plan = _prepare(staging.path, files, tokenizer, old_tokenizer, documents)
+        others = copy_other_files(files, staging.path, plan.settings.rows, foreign_files(out))
+        report, reference = _write_weights(staging.path, checkpoint, plan)
         staging.seal()
         with progress.stage("Checking"):
+            del checkpoint, plan
             gc.collect()  # one model in memory at a time
-            _check_model(staging.path, reference)
-            _check_tokenizer(staging.path)
-    return report
+            with evaluating(reloaded := load_checkpoint(ModelFiles(staging.path)).model):
+                reference.check(reloaded)
+    return report, others
 
 
-def _write_adapted(
-    folder: Path, files: ModelFiles, tokenizer: str, old_tokenizer: str | None, corpus: Path | None
-) -> tuple[AdaptReport, ReferenceOutput]:
-    documents = read_documents(corpus) if corpus else None
+def _prepare(
+    folder: Path,
+    files: ModelFiles,
+    tokenizer: str,
+    old_tokenizer: str | None,
+    documents: list[str] | None,
+) -> tuple[Checkpoint, AdaptPlan]:
+    """Plan, and write the tokenizer: whatever is refused is refused before the long work."""
     if not (old := definition_of(old_tokenizer) if old_tokenizer else files.tokenizer()):
         raise TokbuildError.of(
             f"`{files.name}` holds no tokenizer, so what its ids stand for is unknown",
@@ -54,14 +62,17 @@ def _write_adapted(
         )
     new = with_roles(definition_of(tokenizer, guess_roles=False), old)
     checkpoint = load_checkpoint(files)
-    info = model_info(checkpoint.model)
-    with library_errors("cannot save the model"):
-        checkpoint.model.config.save_pretrained(folder)
+    info, notes = model_info(checkpoint.model), []
+    if not ends_with(new, final := final_tokens(old, info.config)):
+        new = reordered(new, final)
+        message = f"the ids were renumbered: this model needs all text before {quoted(final[0])}"
+        way_out = f"use the tokenizer that is saved with the model, not `{tokenizer}`"
+        notes.append(Diagnostic(message, way_out, severity="warning"))
     with progress.stage("Matching tokens"):
         plan = plan_adaptation(old, new, info, documents)
-    _with_model_settings(new, old, info, plan).write(folder)
-    if plan.sample:  # fail now, not after minutes of calibration
-        _check_tokenizer(folder)
+    with library_errors("cannot save the model"):
+        checkpoint.model.config.save_pretrained(folder)
+    notes += write_tokenizer(folder, with_model_settings(new, old, info, plan), old, files)
     if lacking := checkpoint.missing.intersection(
         name for table in find_vocab_tensors(checkpoint.model, plan) for name in table.names
     ):
@@ -69,6 +80,12 @@ def _write_adapted(
             f"the weights of `{files.name}` lack `{min(lacking)}`",
             "check `architectures` in its config.json, or download the model again",
         )
+    return checkpoint, replace(plan, warnings=plan.warnings + notes)
+
+
+def _write_weights(
+    folder: Path, checkpoint: Checkpoint, plan: AdaptPlan
+) -> tuple[AdaptReport, ReferenceOutput]:
     report, reference = apply_plan(checkpoint.model, plan)
     for name, tensor in checkpoint.unused.items():
         if plan.settings.rows in tensor.shape:
@@ -76,38 +93,3 @@ def _write_adapted(
             checkpoint.unused[name] = remapped_rows(table, plan)
     save_checkpoint(checkpoint, folder)
     return report, reference
-
-
-def _check_model(folder: Path, reference: ReferenceOutput) -> None:
-    with evaluating(reloaded := load_checkpoint(ModelFiles(folder)).model):
-        reference.check(reloaded)
-
-
-def _check_tokenizer(folder: Path) -> None:
-    """For some values of `model_type`, AutoTokenizer replaces the tokenizer's pipeline."""
-    if not (check := check_in_place(folder)).passed:
-        raise TokbuildError.of(
-            f"beside this model's config.json, {check.detail}",
-            "transformers forces its own pipeline on this type of model: make the tokenizer "
-            "with `base:` naming the model, so that it has that pipeline too",
-        )
-
-
-def _with_model_settings(
-    new: Definition, old: Definition, model: ModelInfo, plan: AdaptPlan
-) -> Definition:
-    """The new tokenizer with the settings that are the model's: inputs, length and end tokens."""
-    names = new.wrapper.model_input_names
-    if not model.takes_token_type_ids:
-        names = [name for name in names if name != "token_type_ids"]
-    elif "token_type_ids" in old.wrapper.model_input_names:
-        names = old.wrapper.model_input_names
-    length = new.wrapper.model_max_length or old.wrapper.model_max_length
-    special = {token.id: token.content for token in new.file.added_tokens if token.special}
-    roles = dict(new.wrapper.roles)
-    for role in ("bos", "eos", "pad"):
-        old_id = plan.mapping.old_roles.get(role, [-1])[0]
-        if (new_id := plan.mapping.old_to_new.get(old_id)) in special:
-            roles.setdefault(role, special[new_id])
-    wrapper = new.wrapper.replace(model_input_names=names, model_max_length=length, roles=roles)
-    return Definition(new.file, wrapper)

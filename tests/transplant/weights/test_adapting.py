@@ -234,8 +234,7 @@ def test_a_classifier_gives_the_same_scores(family):
     new, _ = tiny.shuffled(old)
     model = model_for(family, auto=transformers.AutoModelForSequenceClassification)
     expected = model(**old(TEXT[0], return_tensors="pt")).logits
-    with pytest.warns(UserWarning, match="corpus is not used"):
-        adapt(model, old, new, corpus=TEXT)
+    adapt(model, old, new, corpus=TEXT)
     assert torch.equal(model(**new(TEXT[0], return_tensors="pt")).logits, expected)
 
 

@@ -10,9 +10,9 @@ from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_files import CONFIG, TOKENIZER, files_of
 from tokbuild.formats.read.tokenizer_json import read_draft
-from tokbuild.formats.read.wrapper_config import wrapper_of
+from tokbuild.formats.read.wrapper_config import settings_of, wrapper_of
 from tokbuild.loading import names_recipe, open_tokenizer
-from tokbuild.schema.wrapper import Definition, WrapperOptions
+from tokbuild.schema.wrapper import Definition
 
 
 def definition_of(tokenizer: Any, guess_roles: bool = True) -> Definition:
@@ -37,8 +37,5 @@ def _from_object(tokenizer: Any) -> Definition:
         )
     with library_errors("the tokenizer cannot be saved"):
         file = read_draft(JsonText(Path(TOKENIZER), backend.to_str())).file
-    settings = {}
-    if backend is not tokenizer:
-        settings = {option: getattr(tokenizer, option) for option in WrapperOptions.model_fields}
-        settings |= tokenizer.special_tokens_map
+    settings = {} if backend is tokenizer else settings_of(tokenizer)
     return Definition(file, wrapper_of(file, settings, {}))

@@ -77,7 +77,7 @@ def _remapped(setting: ConfigEntry, mapping: TokenMapping) -> Any:
         return [[ids, bias] for ids, bias in biases if ids] or None
     if name == "forced_decoder_ids":
         return [[step, i if i is None else _new_id(i, setting, mapping)] for step, i in value]
-    if name.endswith("_to_id") and isinstance(value, dict):
+    if name.endswith(("_to_id", "vocabulary_map")) and isinstance(value, dict):
         return {key: _new_id(index, setting, mapping) for key, index in value.items()}
     return value
 

@@ -1,9 +1,14 @@
 """The files of a model that lies in a folder or on the Hub, found without importing torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tokbuild.diagnostics import TokbuildError, library_errors, outside_recipe
+from tokbuild import progress
+from tokbuild.diagnostics import TokbuildError, outside_recipe
+from tokbuild.formats.hub import download, hub_errors, with_retries
 from tokbuild.formats.read.importing import find_tokenizer, read_tokenizer
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_files import MODEL_CONFIG, VOCABULARIES
@@ -29,19 +34,28 @@ class ModelFiles:
                 "name a folder that a model's `save_pretrained` wrote; merge a LoRA adapter first",
             )
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The path of every file, relative to the folder. On the Hub, downloaded or not."""
+        import huggingface_hub as hub
+
+        if self.revision and not hub.is_offline_mode():
+            with self._fetching("list the files"):
+                info = with_retries(lambda: hub.model_info(self.name, revision=self.revision))
+            return sorted(file.rfilename for file in info.siblings or [])
+        if self.revision:
+            progress.say(f"HF_HUB_OFFLINE is set: using only the cached files of {self.name}")
+        paths = (path for path in self.folder.rglob("*") if path.is_symlink() or path.is_file())
+        return sorted(path.relative_to(self.folder).as_posix() for path in paths)
+
     def file(self, name: str) -> Path | None:
-        """One file, downloaded if need be; None if the model has none of that name."""
+        """One file, downloaded if need be. None means that the model has none, never a failure."""
         if (self.folder / name).is_file():
             return self.folder / name
-        if self.revision is None:
+        if self.revision is None or name not in self.names:
             return None
-        from huggingface_hub import errors, hf_hub_download
-
-        with library_errors(f"cannot fetch {name} of `{self.name}`"):
-            try:
-                return Path(hf_hub_download(self.name, name, revision=self.revision))
-            except errors.EntryNotFoundError:
-                return None
+        with self._fetching(f"fetch {name}"):
+            return download(self.name, name, self.revision)
 
     def json(self, name: str) -> dict[str, Any]:
         path = self.file(name)
@@ -51,3 +65,12 @@ class ModelFiles:
         if not any((self.folder / name).exists() for name in VOCABULARIES):
             return None
         return read_tokenizer(self.folder).definition
+
+    @contextmanager
+    def _fetching(self, doing: str) -> Iterator[None]:
+        try:
+            with hub_errors(self.name, self.revision, "is not a model on the Hub", (), ()):
+                yield
+        except TokbuildError as error:
+            cause = error.diagnostics[0]
+            raise type(error).of(f"cannot {doing}: {cause.message}", cause.help) from error

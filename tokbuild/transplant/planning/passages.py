@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tokbuild.corpus.document import text_of
+from tokbuild.corpus.sources import OpenSource, open_iterable, open_path
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.transplant.planning.token_matching import TokenMapping
 
@@ -18,6 +19,7 @@ _SAMPLE_BYTES = 2_000_000
 _HELD_OUT_BYTES = 8_000
 _PASSAGE_BYTES = 500
 _CALIBRATION_TOKENS = 4096
+_EMBEDDED_SAME, _EMBEDDED_CHANGED = 16, 48  # passages that keep their tokens, and that do not
 # A forward pass over a short line takes as long as one over this many.
 _MIN_BYTES, _MIN_TOKENS = 50, 16
 
@@ -40,12 +42,25 @@ class CalibrationText(NamedTuple):
     counts: Counter[int]  # of the new ids in all the rest
 
 
-def read_documents(corpus: Corpus) -> list[str]:
-    from tokbuild.corpus.sources import open_iterable, sample_file
+class ComparisonText(NamedTuple):
+    """A sample of the passages as ids, stratified by whether they keep their tokens."""
 
-    if isinstance(corpus, str | Path):
-        return sample_file(corpus, _SAMPLE_BYTES)
-    return list(map(text_of, open_iterable(corpus).sample(_SAMPLE_BYTES)))
+    passages: int  # in the whole corpus
+    same_share: float
+    old: list[list[int]]
+    new: list[list[int]]
+    weights: list[float]  # the share of the corpus that each stands for
+
+
+def read_documents(corpus: Corpus) -> list[str]:
+    source = open_path(corpus) if isinstance(corpus, str | Path) else open_iterable(corpus)
+    return sample_documents([source])
+
+
+def sample_documents(sources: list[OpenSource]) -> list[str]:
+    """An equal part from each source."""
+    size = _SAMPLE_BYTES // len(sources)
+    return [text_of(document) for source in sources for document in source.sample(size)]
 
 
 def split_corpus(documents: list[str], positions: int | None) -> Passages:
@@ -77,6 +92,24 @@ def encode_sample(passages: Passages, task: Task, mapping: TokenMapping) -> Cali
             left -= max(len(ids), _MIN_TOKENS)
     size = sum(len(text.encode()) for text in passages.held_out)
     return CalibrationText(task, size, old, new, composed, unknown, calibration, counts)
+
+
+def compare_tokens(passages: Passages, mapping: TokenMapping) -> ComparisonText | None:
+    """None if no passage has any tokens."""
+    strata: dict[bool, list[tuple[list[int], list[int]]]] = {True: [], False: []}
+    for text in passages.held_out + passages.rest:
+        old, new = mapping.old.encode(text), mapping.new.encode(text)
+        if old and new:
+            strata[list(map(mapping.old_to_new.get, old)) == new].append((old, new))
+    if not (total := sum(map(len, strata.values()))):
+        return None
+    sample = ComparisonText(total, len(strata[True]) / total, [], [], [])
+    for pairs, limit in zip(strata.values(), (_EMBEDDED_SAME, _EMBEDDED_CHANGED), strict=True):
+        for old, new in pairs[:limit]:
+            sample.old.append(old)
+            sample.new.append(new)
+            sample.weights.append(len(pairs) / total / min(limit, len(pairs)))
+    return sample
 
 
 def _share(passages: list[list[int]], ids: set[int | None]) -> float:

@@ -26,6 +26,7 @@ from tokbuild.transplant.weights.calibration import Calibration
 from tokbuild.transplant.weights.output_check import ReferenceOutput
 from tokbuild.transplant.weights.rows import remapped_rows
 from tokbuild.transplant.weights.scoring import Predictor, task_of
+from tokbuild.transplant.weights.similarity import agreement, embed
 from tokbuild.transplant.weights.tensors import Model
 
 AnyModel = TypeVar("AnyModel")
@@ -60,15 +61,19 @@ def model_info(model: Model) -> ModelInfo:
             "pass what `from_pretrained` gives, before quantizing it or adding adapters",
         )
     generation, task = tensors.generation_config(model), task_of(model)
-    # Only scoring needs this, and a model with two text configs, such as MusicGen, cannot say.
-    positions = getattr(model.config.get_text_config(), POSITIONS, None) if task else None
+    inputs = inspect.signature(model.forward).parameters
+    reads_text = model.main_input_name == "input_ids" and "pixel_values" not in inputs
+    is_encoder = reads_text and not model.can_generate()
+    # Only a corpus needs this, and a model with two text configs, such as MusicGen, cannot say.
+    text_config = model.config.get_text_config() if task or is_encoder else None
     return ModelInfo(
         name,
         model.config.to_dict() | {"architectures": [name]},
         generation.to_dict() if generation else {},
         task,
-        positions,
-        "token_type_ids" in inspect.signature(model.forward).parameters,
+        is_encoder,
+        getattr(text_config, POSITIONS, None),
+        "token_type_ids" in inputs,
     )
 
 
@@ -77,10 +82,12 @@ def apply_plan(model: Model, plan: AdaptPlan) -> tuple[AdaptReport, ReferenceOut
     tables, mapping = tensors.find_vocab_tensors(model, plan), plan.mapping
     with evaluating(model):
         reference, scored = ReferenceOutput(model, plan), None
+        if text := plan.comparison:
+            embedded = embed(model, mapping.old, text.old)
         if sample := plan.sample:
             roles = {role: ids[0] for role, ids in mapping.old_roles.items()}
             predictor = Predictor(model, mapping.old, roles, sample.task)
-            before = _score(predictor, sample.old, sample.size)
+            before = predictor.bits_per_byte(sample.old, sample.size)
             scored = sample, before, Calibration(model, plan, tables)
         with progress.stage("Remapping embeddings"):
             changes = tensors.apply_changes(model, plan, tables)
@@ -88,12 +95,19 @@ def apply_plan(model: Model, plan: AdaptPlan) -> tuple[AdaptReport, ReferenceOut
                 tensors.replace_data(table.tensor, remapped_rows(table, plan))
         reference.check(model)
         loss = _calibrate(model, plan, *scored) if scored else None
-    names = [name for table in tables for name in table.names]
+        close = agreement(text, embedded, embed(model, mapping.new, text.new)) if text else None
     counts = mapping.count(plan.settings.rows)
-    changed, verdict = [describe(change, plan) for change in changes], judge(counts, loss)
-    return AdaptReport(
-        counts, names, changed, reference.ran, loss, *verdict, plan.warnings
-    ), reference
+    report = AdaptReport(
+        counts,
+        [name for table in tables for name in table.names],
+        [describe(change, plan) for change in changes],
+        reference.ran,
+        loss,
+        close,
+        *judge(counts, loss, close),
+        plan.warnings,
+    )
+    return report, reference
 
 
 @contextmanager
@@ -109,20 +123,15 @@ def evaluating(model: Model) -> Iterator[None]:
             module.training = training
 
 
-def _score(predictor: Predictor, passages: list[list[int]], size: int) -> float:
-    with progress.stage("Scoring"):
-        return predictor.bits_per_byte(passages, size)
-
-
 def _calibrate(
     model: Model, plan: AdaptPlan, sample: CalibrationText, before: float, calibration: Calibration
 ) -> Loss:
     """Calibrate, unless that raises the loss on held-out text."""
     predictor = Predictor(model, plan.mapping.new, plan.mapping.new_roles, sample.task)
-    after = plain = _score(predictor, sample.new, sample.size)
+    after = plain = predictor.bits_per_byte(sample.new, sample.size)
     if calibration.ids:
         calibration.apply(predictor, sample)
-        if not (after := _score(predictor, sample.new, sample.size)) < plain:
+        if not (after := predictor.bits_per_byte(sample.new, sample.size)) < plain:
             calibration.undo()
             after = plain
     figures = before, plain, after, sample.composed_share, sample.unknown_share

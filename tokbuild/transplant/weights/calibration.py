@@ -93,7 +93,7 @@ class Calibration:
         """Hidden states, the logsumexp of the other tokens' logits, and the logit scale."""
         head, tokens = self._head.table.rows, sum(map(len, passages))
         composed = torch.tensor(self.ids, device=head.device)
-        hidden, others, scale = [torch.empty(0, device=head.device)], [], 1.0
+        hidden, others, scale = [torch.empty(0, device=head.device)], list[torch.Tensor](), 1.0
         with progress.stage("Calibrating", tokens, "tokens") as advance:
             for ids in passages:
                 for logits, states, _ in predictor.predict(ids):

@@ -34,6 +34,7 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
     if not isinstance(weight_map := files.json(_INDEX).get("weight_map", {}), dict):
         raise TokbuildError.of(f"`weight_map` in {_INDEX} is no mapping", "save the model again")
     shards = sorted(set(map(str, weight_map.values()))) or [_WEIGHTS]
+    files.json(GENERATION_CONFIG)  # transformers would pass over one that is absent or broken
     with progress.stage("Loading the model"):
         paths = [path for name in shards if Path(name).name == name and (path := files.file(name))]
         if len(paths) < len(shards):
@@ -41,7 +42,6 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
                 f"`{files.name}` has no complete {_WEIGHTS}, and pickled weights are never opened",
                 "if you trust them, load the model in Python and call `save_pretrained` on it",
             )
-        files.file(GENERATION_CONFIG)
         help = (
             "a model that needs its own code can be loaded in Python and given to `tokbuild.adapt`"
         )
@@ -59,6 +59,7 @@ def load_checkpoint(files: ModelFiles) -> Checkpoint:
                     names = set(outcome["unexpected_keys"]).intersection(saved.keys())
                     unused |= {name: saved.get_tensor(name).clone() for name in sorted(names)}
     vars(model.config).pop("tokenizer_class", None)  # it would rebuild the old pipeline
+    vars(model.config).pop("auto_map", None)  # it names code, which is not copied
     return Checkpoint(model, unused, set(outcome["missing_keys"]))
 
 

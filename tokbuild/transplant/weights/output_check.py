@@ -25,8 +25,8 @@ class ReferenceOutput:
         before, after = prefix_and_suffix(template_of(plan.mapping.old))
         self._ids = [*before, *shared[:: 1 + len(shared) // _LENGTH], *after]
         self._expected: torch.Tensor | None = None
-        with suppress(TokbuildError):  # a speech or vision model does not run on tokens alone
-            self._expected, is_logits = _output(model, self._ids)
+        with suppress(TokbuildError):  # a model such as CLIP does not run on tokens alone
+            self._expected, is_logits = output_of(model, self._ids)
             self._by_token = is_logits and self._expected.shape[-1] == plan.settings.rows
 
     @property
@@ -36,7 +36,7 @@ class ReferenceOutput:
     def check(self, model: Model) -> None:
         if (expected := self._expected) is None:
             return
-        found, _ = _output(model, [self._old_to_new[index] for index in self._ids], self._advice)
+        found, _ = output_of(model, [self._old_to_new[index] for index in self._ids], self._advice)
         if self._by_token:
             expected = expected[..., list(self._old_to_new)]
             found = found[..., list(self._old_to_new.values())]
@@ -51,12 +51,16 @@ class ReferenceOutput:
             )
 
 
-def _output(model: Model, ids: list[int], help: str | None = None) -> tuple[torch.Tensor, bool]:
+def output_of(model: Model, ids: list[int], help: str | None = None) -> tuple[torch.Tensor, bool]:
     """Logits if there are any, or else the last hidden states; and which of the two."""
     inputs: dict[str, Any] = {"input_ids": torch.tensor([ids], device=model.device)}
     if model.config.is_encoder_decoder and hasattr(model.base_model, "decoder"):
         inputs["decoder_input_ids"] = inputs["input_ids"]
-    with library_errors("the adapted model does not run", help):
+        if model.main_input_name != "input_ids":  # its encoder takes audio, so bypass that
+            width = model.get_input_embeddings().embedding_dim
+            states = torch.ones(1, 1, width, dtype=model.dtype, device=model.device)
+            inputs = {"decoder_input_ids": inputs["input_ids"], "encoder_outputs": (states,)}
+    with library_errors("the model does not run", help):
         output = model(**inputs, return_dict=True)
     logits = logits_of(output)
     return (output[0], False) if logits is None else (logits, True)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.functional import cross_entropy, linear, scaled_dot_product_attention
 
+from tokbuild import progress
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.wrapper import Role
 from tokbuild.transplant.planning.passages import Task
@@ -16,6 +18,7 @@ from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 from tokbuild.transplant.weights.rows import batches
 from tokbuild.transplant.weights.tensors import Model
 
+_PRODUCTS = (linear, scaled_dot_product_attention, torch.addmm, torch.bmm, torch.matmul)
 _MASK_EVERY = 6
 _LOGITS_AT_ONCE = 2**22  # positions times vocabulary size
 
@@ -31,23 +34,31 @@ def logits_of(output: Any) -> Any:
     return output.get("prediction_logits", output.get("logits"))
 
 
-class _Float32Linear(torch.overrides.TorchFunctionMode):
-    """On a CPU, computes linear layers in float32, upcasting a slice of the weights at a time.
+class InFloat32(torch.overrides.TorchFunctionMode):
+    """On a CPU, multiplies half-precision matrices in float32, which most do many times faster.
 
-    Most CPUs are several times slower in half precision.
+    A layer's weights are upcast a slice at a time, so the model takes no more memory.
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        is_linear = func is torch.nn.functional.linear and not kwargs
-        is_plain = not (is_linear and args[0].is_cpu and args[0].element_size() <= 4)
-        if is_plain or args[0].shape[:-1].numel() == 1:  # one token is quicker as it is
+        is_half = func in _PRODUCTS and args and args[0].is_cpu and args[0].element_size() == 2
+        if not is_half:
             return func(*args, **kwargs or {})
+        if func is not linear or kwargs:
+            named = {name: _upcast(value) for name, value in (kwargs or {}).items()}
+            return func(*map(_upcast, args), **named).to(args[0].dtype)
         given, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
+        if given.shape[:-1].numel() == 1:  # for one token, upcasting would take longer
+            return func(*args)
         result, wide = given.new_empty(*given.shape[:-1], len(weight)), given.float()
         for batch in batches(len(weight)):
             offset = None if bias is None else bias[batch].float()
             result[..., batch] = func(wide, weight[batch].float(), offset)
         return result
+
+
+def _upcast(value: Any) -> Any:
+    return value.float() if torch.is_tensor(value) and value.is_floating_point() else value
 
 
 def task_of(model: Model) -> Task | None:
@@ -102,10 +113,12 @@ class Predictor:
 
     def bits_per_byte(self, passages: list[list[int]], size: int) -> float:
         nats, scored = 0.0, 0
-        for ids in passages:
-            for logits, _, targets in self.predict(ids):
-                nats += torch.nn.functional.cross_entropy(logits, targets, reduction="sum").item()
-                scored += len(targets)
+        with progress.stage("Scoring", sum(map(len, passages)), "tokens") as advance:
+            for ids in passages:
+                for logits, _, targets in self.predict(ids):
+                    nats += cross_entropy(logits, targets, reduction="sum").item()
+                    scored += len(targets)
+                advance(len(ids))
         return nats / max(scored, 1) * sum(map(len, passages)) / size / math.log(2)
 
     def _hidden(self, inputs: dict[str, torch.Tensor], positions: torch.Tensor) -> torch.Tensor:
@@ -116,7 +129,7 @@ class Predictor:
             seen.append(given[0][0, positions])
             raise _HeadReached
 
-        with self._hooked(stop), _Float32Linear():
+        with self._hooked(stop), InFloat32():
             with suppress(_HeadReached):
                 self.model(**inputs)
             return seen[0]
@@ -126,7 +139,7 @@ class Predictor:
         token, with a hook that replaces the head's input by these hidden states.
         """
         names = ["input_ids", "decoder_input_ids"][: 1 + self.model.config.is_encoder_decoder]
-        with self._hooked(lambda *_: (hidden[None],)), _Float32Linear():
+        with self._hooked(lambda *_: (hidden[None],)), InFloat32():
             output = self.model(**dict.fromkeys(names, ids[None, :1]), return_dict=True)
             logits: torch.Tensor = logits_of(output)[0]
         return logits
