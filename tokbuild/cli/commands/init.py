@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from tokbuild.cli.corpus_options import Column, Corpus, SampleBy, open_sources
 from tokbuild.diagnostics import TokbuildError, printable
 from tokbuild.recipe.starters import TEMPLATES
 
@@ -20,9 +21,9 @@ def init(
         str | None,
         typer.Option("--from", metavar="TOKENIZER", help="Start from an existing tokenizer."),
     ] = None,
-    corpus: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Your text: a file, folder or glob.")
-    ] = None,
+    corpus: Corpus = None,
+    sample_by: SampleBy = None,
+    column: Column = None,
 ) -> None:
     """Write a commented recipe that builds as it stands."""
     from tokbuild.loading import names_recipe
@@ -38,7 +39,8 @@ def init(
     if os.path.lexists(target):
         raise TokbuildError.of(f"`{target}` exists already", "choose another name, or delete it")
     text = "" if base else template_text(template or "default")
-    fitted = fit_corpus(corpus, text) if corpus is not None else None
+    sources = open_sources(corpus, sample_by, column)
+    fitted = fit_corpus(sources, text) if sources else None
     draft = from_tokenizer(base, fitted, target) if base else from_template(text, fitted, target)
     write_file(target, draft)
     typer.echo(printable(f"Wrote {target}. Next: tokbuild build {shlex.quote(str(target))}"))

@@ -10,16 +10,22 @@ import yaml
 from tokbuild.diagnostics import TokbuildError, choose_from, quoted
 from tokbuild.formats.read.importing import read_tokenizer
 from tokbuild.recipe.starters import TEMPLATES
+from tokbuild.recipe.yaml_document import Document
 
 _SHOWN = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LONGEST_SHOWN = 2000
+_SOURCE_COMMENTS = {
+    "files": "a file, folder or glob, from here",
+    "sample_by": "what a document is: line, paragraph or document",
+    "column": "the fields that hold the text",
+    "format": "whatever the files' extensions say",
+}
 
 
 class FittedCorpus(NamedTuple):
     """The user's text, and the settings that were chosen to suit it."""
 
-    path: str
-    sample_by: str
+    sources: list[dict[str, Any]]
     vocab_size: int | None
 
 
@@ -29,19 +35,24 @@ def template_text(name: str) -> str:
     return TEMPLATES[name].read_text(encoding="utf-8")
 
 
+def has_exact_size(template: dict[str, Any]) -> bool:
+    """Whether its `vocab_size` has to suit the corpus."""
+    return "trainer" in template and not template["trainer"].get("allow_smaller")
+
+
 def from_template(text: str, corpus: FittedCorpus | None, target: Path) -> str:
-    description, rest = text.split("\n", 1)
-    if corpus is None:
-        source = [
-            "# Name your text here. Until you do, the recipe learns from its own few lines.",
-            f"corpus: {quoted(target.name)}",
-        ]
-        size = "2000\n  allow_smaller: true   # remove this once there is a real corpus"
-    else:
-        source = _corpus(corpus, target)
+    (description, rest), data = text.split("\n", 1), Document(text, "template").data
+    size = "2000\n  allow_smaller: true   # remove this once there is a real corpus"
+    source = []
+    if corpus:
+        source = ["", *_corpus(corpus, target)]
         size = f"{corpus.vocab_size}   # exact, special tokens included; chosen to suit the corpus"
-    rest = re.sub(r"(?<=vocab_size: )\d+", size, rest)
-    return "\n".join([_heading(target), description, "", *source, rest])
+    elif "trainer" in data:
+        advice = "# Name your text here. Until you do, the recipe learns from its own few lines."
+        source = ["", advice, f"corpus: {quoted(target.name)}"]
+    if has_exact_size(data):
+        rest = re.sub(r"(?<=vocab_size: )\d+", size, rest)
+    return "\n".join([_heading(target), description, *source, rest])
 
 
 def from_tokenizer(source: str, corpus: FittedCorpus | None, target: Path) -> str:
@@ -77,12 +88,16 @@ def _heading(target: Path) -> str:
 
 
 def _corpus(corpus: FittedCorpus, target: Path) -> list[str]:
-    files = quoted(_relative_to_recipe(target, corpus.path))
-    return [
-        "corpus:",
-        f"  files: {files}   # a file, folder or glob, from here",
-        f"  sample_by: {corpus.sample_by}   # what a document is: line, paragraph or document",
-    ]
+    lines = ["corpus:"]
+    first, further = ("  - ", "    ") if len(corpus.sources) > 1 else ("  ", "  ")
+    for source in corpus.sources:
+        values = source | {"files": quoted(_relative_to_recipe(target, source["files"]))}
+        if "column" in source:
+            values["column"] = f"[{', '.join(map(quoted, source['column']))}]"
+        for key, value in values.items():
+            comment = f"   # {_SOURCE_COMMENTS[key]}" if source is corpus.sources[0] else ""
+            lines.append(f"{first if key == 'files' else further}{key}: {value}{comment}")
+    return lines
 
 
 def _relative_to_recipe(recipe: Path, path: str) -> str:
