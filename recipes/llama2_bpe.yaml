@@ -5,10 +5,11 @@ description: BPE with byte fallback and one token for each digit
 
 corpus: data/english-train.txt.xz
 
+# A space is written ▁, and one is put first, so that a word is the same at the start of a text.
+# Prepend does that as SentencePiece and llama.cpp do; Metaspace's own prefix differs from theirs.
+normalizer: Prepend
 pre_tokenizer:
-  # A space is written ▁, and one is put first, so that a word is the same at the start of a text.
-  # With `never`, a text's own leading space survives decoding.
-  - {type: Metaspace, prepend_scheme: first}
+  - {type: Metaspace, prepend_scheme: never}
   - {type: Digits, individual_digits: true}
 model:
   type: BPE

@@ -8,11 +8,10 @@ corpus:
   sample_by: document # whole files, so that line breaks are learned too
 
 pre_tokenizer:
-  - {type: Split, pattern: {Preset: multilingual}} # `llama3`, the original, cuts off vowel marks
+  # Llama 3's own pattern, `llama3`, cuts vowel marks off their words. llama.cpp has both.
+  - {type: Split, pattern: {Preset: qwen35}}
   - ByteLevel
-model:
-  type: BPE
-  ignore_merges: true # a word that is in the vocabulary is taken whole
+model: BPE
 trainer:
   vocab_size: 4096
 

@@ -13,6 +13,7 @@ pre_tokenizer:
 model: Unigram # `{type: Unigram, byte_fallback: true}` spells out unknown characters instead
 trainer:
   vocab_size: 2200
+  portable: true # round the scores, so that SentencePiece breaks ties in the same way
 
 special_tokens:
   pad: <pad>

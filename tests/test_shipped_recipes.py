@@ -29,9 +29,10 @@ def built(tmp_path_factory):
 
 
 def settings(path):
-    """A recipe without what depends on its corpus."""
+    """A recipe without its corpus and the settings that depend on it."""
     recipe = yaml.safe_load(path.read_bytes())
-    del recipe["trainer"]["vocab_size"]
+    for key in ("vocab_size", "whole_characters"):
+        recipe.get("trainer", {}).pop(key, None)
     own = ("description", "corpus", "evaluation", "expect")
     return {key: value for key, value in recipe.items() if key not in own}
 

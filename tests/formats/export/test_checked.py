@@ -1,68 +1,34 @@
 import json
 
 import pytest
-import tiktoken
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from tiktoken.load import load_tiktoken_bpe
-from tokenizers import ByteLevelBPETokenizer, Regex, models, normalizers
-from tokenizers.pre_tokenizers import ByteLevel, Digits, Sequence, Split
+from tokenizers import ByteLevelBPETokenizer, models, normalizers
+from tokenizers.pre_tokenizers import ByteLevel, Digits, Sequence
 
-from tests.review.samples import LINES, byte_bpe, char_bpe, file_of, saved, unigram
-from tokbuild.formats.export.rank_file import convert
-from tokbuild.schema.presets import PRESETS
+from tests.formats.export.pipelines import (
+    FALLBACK,
+    NO_PREFIX,
+    SPECIALS,
+    T5,
+    TEXTS,
+    WORDS,
+    byte_level,
+    trained,
+)
+from tests.review.samples import byte_bpe, char_bpe, file_of, saved, unigram
+from tokbuild import TokbuildError
+from tokbuild.formats.export.checked import Comparison, compare_ids
+from tokbuild.schema.models import Unigram
+from tokbuild.schema.tokenizer_file import TokenizerFile
 
-TEXTS = [*LINES, "<s>unseen  字 😀\r\n\tहिन्दी 1234567 DON'T</s> "]
 BYTES = ByteLevel(add_prefix_space=False, use_regex=False)
+QWEN35 = byte_level("qwen35")
+TWO_BOS = "post_processor: {type: TemplateProcessing, single: <s> <s> $A}"
 
 
-def splitting(regex):
-    return Sequence([Split(Regex(regex), "isolated"), BYTES])
-
-
-@pytest.fixture
-def export(cli, tmp_path):
-    def run(tokenizer, format, *options):
-        source = saved(tokenizer, tmp_path / "source.json")
-        return cli("export", source, "--format", format, "--out", tmp_path / "out/mine", *options)
-
-    return run
-
-
-@pytest.mark.parametrize("splitter", [BYTES, *map(splitting, [*PRESETS.values(), r"\p{L}+"])])
-def test_tiktoken_loads_the_files_and_gives_the_same_ids(export, tmp_path, monkeypatch, splitter):
-    tokenizer = byte_bpe(pre_tokenizer=splitter)
-    assert export(tokenizer, "tiktoken").exit_code == 0
-    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
-    loaded = tiktoken.Encoding(
-        **json.loads((tmp_path / "out/mine.encoding.json").read_text()),
-        mergeable_ranks=load_tiktoken_bpe(str(tmp_path / "out/mine")),
-    )
-    for text in TEXTS:
-        assert loaded.encode(text, allowed_special="all") == tokenizer.encode(text).ids
-
-
-@settings(max_examples=40)
-@given(st.lists(st.text("abé 1", max_size=30), min_size=2, max_size=8))
-def test_tiktoken_agrees_on_text_that_the_check_never_saw(tmp_path_factory, texts):
-    tokenizer = byte_bpe(280, texts[::2])
-    conversion = convert(file_of(tokenizer), tmp_path_factory.getbasetemp() / "unwritten")
-    assert conversion.encode(texts) == [tokenizer.encode(text).ids for text in texts]
-
-
-def test_a_gpt2_reader_loads_vocab_and_merges(export, tmp_path):
-    tokenizer = byte_bpe()
-    assert export(tokenizer, "vocab-merges").exit_code == 0
-    paths = (str(tmp_path / "out/mine" / name) for name in ("vocab.json", "merges.txt"))
-    loaded = ByteLevelBPETokenizer(*paths)
-    loaded.add_special_tokens(["<s>", "</s>"])
-    assert [loaded.encode(t).ids for t in TEXTS] == [tokenizer.encode(t).ids for t in TEXTS]
-
-
-def with_tables(extra, merges):
+def with_tables(extra, merges, **options):
     tokenizer = byte_bpe(256, special=[])
-    tokens = [*sorted(ByteLevel.alphabet()), *extra]
-    tokenizer.model = models.BPE({token: id_ for id_, token in enumerate(tokens)}, merges)
+    vocab = {token: id_ for id_, token in enumerate([*sorted(ByteLevel.alphabet()), *extra])}
+    tokenizer.model = models.BPE(vocab, merges, **options)
     return tokenizer
 
 
@@ -74,24 +40,90 @@ def with_tables(extra, merges):
         (char_bpe(), "vocab-merges", "other than GPT-2's"),
         (char_bpe(pre_tokenizer=None), "vocab-merges", "misread as a line"),
         (byte_bpe(normalizer=normalizers.NFC()), "tiktoken", "the normalizer NFC"),
+        (byte_bpe(normalizer=normalizers.NFC()), "gguf", "the normalizer NFC"),
         (byte_bpe(pre_tokenizer=ByteLevel()), "tiktoken", "`add_prefix_space`"),
         (byte_bpe(pre_tokenizer=Sequence([Digits(), BYTES])), "tiktoken", "Digits, ByteLevel"),
         (byte_bpe(special=["<s>", "<s>x"]), "tiktoken", "at random"),
         (with_tables(["ab", "bc"], [("b", "c"), ("a", "b")]), "tiktoken", "order of ids"),
-        (with_tables(["ab", "xyz"], [("a", "b")]), "tiktoken", '"xyz" gets the ids [257]'),
+        (with_tables(["xyz"], []), "tiktoken", 'takes a word such as "xyz" whole'),
+        (with_tables(["xy"], [], ignore_merges=True), "tiktoken", 'join two tokens into "xy"'),
+        (with_tables(["xyz"], [], ignore_merges=True), "gguf", 'cannot take a word such as "xyz"'),
+        # The merges give "ab" "c" for the word "abc", which only the comparison finds.
+        (
+            with_tables(["ab", "bc", "abc"], [("a", "b"), ("b", "c"), ("a", "bc")]),
+            "tiktoken",
+            '"abc" gets the ids [258], not [256, 66]',
+        ),
+        (byte_bpe(), "tekken", "`trainer: {portable: true}`"),
+        (byte_bpe(), "sentencepiece", "this on bytes"),
+        (char_bpe(), "sentencepiece", "`fuse_unk: true`"),
+        (char_bpe(), "gguf", "`byte_fallback: true`"),
+        (byte_level("multilingual"), "gguf", "{Preset: qwen35}"),
+        (byte_level("o200k"), "gguf", "{Preset: qwen35}"),
+        (byte_level("superbpe"), "gguf", "{Preset: exaone}"),
+        (QWEN35 + TWO_BOS, "gguf", 'the template, which adds "<s>"'),
+        (QWEN35 + "added_tokens: [{content: <x>, lstrip: true}]", "gguf", "`lstrip`"),
+        (QWEN35 + "added_tokens: [<x>]", "tekken", "all special"),
+        (QWEN35.replace("eos:", "position: last, eos:"), "tekken", "the lowest ids"),
+        (FALLBACK + "pre_tokenizer: Metaspace", "sentencepiece", "before a leading space"),
+        (FALLBACK + "pre_tokenizer: Metaspace", "gguf", "before a leading space"),
+        (FALLBACK + "pre_tokenizer: FixedLength", "sentencepiece", "as FixedLength does"),
+        (FALLBACK + WORDS, "sentencepiece", "a literal ▁"),
+        (FALLBACK + NO_PREFIX + "normalizer: NFC", "gguf", "the normalizer NFC"),
+        (FALLBACK + NO_PREFIX + "normalizer: Strip", "sentencepiece", "does neither"),
+        (T5 + "added_tokens: [<x>]", "sentencepiece", 'around the added "<x>"'),
+        (SPECIALS + "model: WordPiece\npre_tokenizer: Whitespace", "gguf", "of its own"),
     ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-def test_a_refusal_gives_the_reason_and_writes_nothing(export, tmp_path, tokenizer, format, reason):
-    result = export(tokenizer, format)
+def test_a_refusal_gives_the_reason_and_writes_nothing(export, out, tokenizer, format, reason):
+    result = export(trained(tokenizer) if isinstance(tokenizer, str) else tokenizer, format)
     assert result.exit_code == 1
     assert reason in result.stderr
-    assert not (tmp_path / "out").exists()
+    assert not out.parent.exists()
 
 
-@pytest.mark.parametrize("format", ["tiktoken", "vocab-merges"])
+@pytest.mark.parametrize("format", ["tiktoken", "vocab-merges", "gguf"])
 def test_a_partial_export_says_what_it_left_out(export, format):
     result = export(byte_bpe(normalizer=normalizers.Lowercase()), format, "--partial", "--json")
     assert json.loads(result.stdout)["left_to_the_reader"] == ["the normalizer Lowercase"]
+
+
+@pytest.mark.parametrize("separator", [None, "</s>"])
+def test_a_difference_that_only_several_lines_show_is_found_and_quoted(separator):
+    file = file_of(library := byte_bpe())
+
+    def encode(texts):
+        return [library.encode(text.replace("e\n t", "e\nt")).ids for text in texts]
+
+    with pytest.raises(TokbuildError, match=r'"[^"]*\\n two[^"]*" gets the ids'):
+        compare_ids("mine", Comparison(file, encode, separator), ["one", " two"])
+
+
+def test_only_a_tie_between_unigram_cuts_can_be_let_through():
+    file = TokenizerFile(model=Unigram(vocab=[("?", -9.0), ("a", -2.0), ("aa", -3.0)], unk_id=0))
+
+    def cutting(ids):
+        def encode(texts):
+            return [ids if text == "aaa" else file.runtime().encode(text).ids for text in texts]
+
+        return Comparison(file, encode)
+
+    other_cut = file.runtime().encode("aaa").ids[::-1]
+    with pytest.raises(TokbuildError, match="portable: true"):
+        compare_ids("mine", cutting(other_cut), ["aaa"])
+    assert compare_ids("mine", cutting(other_cut), ["aaa"], allow_ties=True)
+    with pytest.raises(TokbuildError, match="gets the ids"):
+        compare_ids("mine", cutting([1, 1, 1]), ["aaa"], allow_ties=True)
+
+
+def test_a_gpt2_reader_loads_vocab_and_merges(export, out):
+    tokenizer = byte_bpe()
+    assert export(tokenizer, "vocab-merges").exit_code == 0
+    loaded = ByteLevelBPETokenizer(str(out / "vocab.json"), str(out / "merges.txt"))
+    loaded.add_special_tokens(["<s>", "</s>"])
+    for text in [*TEXTS, "<s>a</s>"]:
+        assert loaded.encode(text).ids == tokenizer.encode(text).ids
 
 
 @pytest.mark.parametrize("name", [".", "tokenizer.json"])

@@ -1,81 +1,173 @@
 """What every export shares: it is written only if its own runtime gives the same ids."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from math import isclose
 from pathlib import Path
+from types import ModuleType
+from typing import Literal
 
-from tokbuild.diagnostics import TokbuildError, library_errors, quoted
-from tokbuild.schema.component import RegexPattern, steps_of
+from tokenizers import Tokenizer
+
+from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted, refuse
+from tokbuild.formats.export.obstacles import Obstacle
+from tokbuild.formats.export.registry import EXPORT_FORMATS
+from tokbuild.schema.models import Unigram
 from tokbuild.schema.post_processors import tokens_added_by
-from tokbuild.schema.pre_tokenizers import ByteLevel, Split
-from tokbuild.schema.presets import PRESETS
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.system.atomic_files import write_file
+from tokbuild.schema.wrapper import Definition
+from tokbuild.system.atomic_files import spare_inputs, write_file
+from tokbuild.system.extras import require_extra
+
+_LINES_IN_A_DOCUMENT = 200
+_TEXTS_IN_A_PROMPT = 4000  # llama.cpp's time grows with the square of a prompt's special tokens
+_IDS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A runtime that has loaded an export, and the tokenizer whose ids it must give."""
+
+    reference: TokenizerFile  # without what `--partial` leaves out
+    encode: Callable[[list[str]], list[list[int]]]
+    separator: str | None = None  # set if each text costs a process: texts are then joined by it
 
 
 @dataclass(frozen=True)
 class Conversion:
     """A tokenizer in another format, not yet checked or written."""
 
-    format: str
-    files: dict[Path, str]
-    encode: Callable[[list[str]], list[list[int]]]  # the format's runtime, loaded from `files`
-    reference: TokenizerFile  # the tokenizer whose ids `encode` must give
-    left_out: list[str]  # what the files do not hold, although it changes ids
+    files: dict[Path, bytes]
+    comparison: Comparison | None  # None if the runtime is not installed
+    left_out: list[str] = field(default_factory=list)  # what no file of this format holds
+    limits: Iterable[str] = ()  # the rare texts that may get other ids
 
 
 @dataclass(frozen=True)
 class Exported:
     files: list[Path]
+    check: Literal["ok", "not run"]
     texts_checked: int
     left_to_the_reader: list[str]
+    may_differ_on: list[str]
 
 
-def cannot_hold(format: str, reason: str, help: str | None = None) -> TokbuildError:
-    way_out = help or "use tokenizer.json, which holds any tokenizer"
-    return TokbuildError.of(f"{format} cannot hold this tokenizer: {reason}", way_out)
+def obstacles_to(format: str, definition: Definition) -> Iterator[Obstacle]:
+    """Lazy, with the rules that need no vocabulary first."""
+    yield from _module(format).obstacles(definition)
 
 
-def normalizers_of(file: TokenizerFile) -> list[str]:
-    """For `left_out`: no other format has a place for them."""
-    return [f"the normalizer {step.type}" for step in steps_of(file.normalizer)]
+def require_fit(format: str, definition: Definition, partial: bool = False) -> list[str]:
+    """Refuse what the format cannot hold. Returns what `partial` leaves to the user's code."""
+    found = list(obstacles_to(format, definition))
+    fatal = [obstacle for obstacle in found if not obstacle.left_out]
+    refuse(_refusal(format, obstacle) for obstacle in (fatal if partial else fatal or found))
+    return [obstacle.left_out for obstacle in found if obstacle.left_out]
 
 
-def split_regex(file: TokenizerFile) -> str | None:
-    """The regex that finds the words, if the pre-tokenizer is only that and then ByteLevel."""
-    match steps_of(file.pre_tokenizer):
-        case [ByteLevel(add_prefix_space=False, use_regex=splits)]:
-            return PRESETS["gpt2"] if splits else r"[\s\S]+"
-        case [
-            Split(pattern=RegexPattern(Regex=regex)) as split,
-            ByteLevel(add_prefix_space=False, use_regex=False),
-        ] if split.behavior == ("Removed" if split.invert else "Isolated"):
-            return regex
-    return None
+def converted(format: str, definition: Definition, out: Path) -> Conversion:
+    """For a tokenizer that `require_fit` has let through."""
+    if extra := EXPORT_FORMATS[format].extra:
+        require_extra(extra, f"exporting to {format}")
+    conversion: Conversion = _module(format).convert(definition, out)
+    return conversion
 
 
-def write_checked(conversion: Conversion, sample: Sequence[str], partial: bool) -> Exported:
-    """Check on `sample` and on each token's own text, then write."""
-    file, left_out = conversion.reference, conversion.left_out
-    if left_out and not partial:
-        way_out = "take that out of the recipe, or pass --partial and apply it in your own code"
-        reason = "it has no place for " + "; nor for ".join(left_out)
-        raise cannot_hold(conversion.format, reason, way_out)
-
-    spelling = Spelling.of(file)
-    tokens = (spelling.to_bytes(token).decode(errors="ignore") for token in file.token_ids())
-    texts = list(dict.fromkeys([*sample, *tokens]))
-    reference = file.plain_runtime()
-    with library_errors("the tokenizers library cannot encode the sample"):
-        encodings = reference.encode_batch_fast(texts, add_special_tokens=False)
-    for text, encoding, ids in zip(texts, encodings, conversion.encode(texts), strict=True):
-        if ids != encoding.ids:
-            reason = f"{quoted(text[:80])} gets the ids {ids[:20]}, not {encoding.ids[:20]}"
-            raise cannot_hold(conversion.format, reason)
-
+def write_export(
+    format: str,
+    definition: Definition,
+    out: Path,
+    texts: Sequence[str],
+    partial: bool = False,
+    inputs: Sequence[Path] = (),
+) -> Exported:
+    """Convert, compare ids, and only then write. `inputs` are files that must not be replaced."""
+    left_out = require_fit(format, definition, partial)
+    conversion = converted(format, definition, out)
+    for path in conversion.files:
+        spare_inputs(path, inputs)
+    comparison = conversion.comparison
+    count = compare_ids(format, comparison, texts, partial) if comparison else 0
     for path, content in conversion.files.items():
         write_file(path, content)
-    if framing := dict(tokens_added_by(file.post_processor)):
-        left_out = [*left_out, f"the template, which adds {', '.join(map(quoted, framing))}"]
-    return Exported(list(conversion.files), len(texts), left_out)
+    return Exported(
+        list(conversion.files),
+        "ok" if comparison else "not run",
+        count,
+        left_out + conversion.left_out,
+        list(conversion.limits),
+    )
+
+
+def compare_ids(
+    format: str, comparison: Comparison, texts: Sequence[str], allow_ties: bool = False
+) -> int:
+    """Compare on the awkward texts, `texts` and each token's text: alone, and as lines.
+
+    Raises at the first difference, and else returns the number of texts.
+    """
+    file, separator = comparison.reference, comparison.separator
+    spelling, texts = Spelling.of(file), [*awkward_texts(file), *texts]
+    tokens = [spelling.to_bytes(token).decode(errors="ignore") for token in file.token_ids()]
+    documents = _joined([*texts, *tokens], "\n", _LINES_IN_A_DOCUMENT)
+    probes = list(dict.fromkeys([*texts, *([] if separator else tokens), *documents]))
+    prompts = _joined(probes, separator, _TEXTS_IN_A_PROMPT) if separator else probes
+    reference = file.plain_runtime()
+    with library_errors("the tokenizers library cannot encode the sample"):
+        encodings = reference.encode_batch_fast(prompts, add_special_tokens=False)
+    for text, encoding, found in zip(prompts, encodings, comparison.encode(prompts), strict=True):
+        if found == encoding.ids:
+            continue
+        obstacle = Obstacle(_first_difference(reference, text, found))
+        if _is_tie(file, encoding.ids, found):
+            if allow_ties:
+                continue
+            reason = f"{obstacle.reason}, as it rounds two equally likely cuts otherwise"
+            obstacle = Obstacle(reason, "train with `trainer: {portable: true}`", left_out="ties")
+        raise TokbuildError(_refusal(format, obstacle))
+    return len({*texts, *tokens, *documents})
+
+
+def framing_left_out(file: TokenizerFile) -> list[str]:
+    """For a format that puts no tokens around a text."""
+    framing = dict(tokens_added_by(file.post_processor))
+    return [f"the template, which adds {', '.join(map(quoted, framing))}"] if framing else []
+
+
+def _module(format: str) -> ModuleType:
+    return import_module(f"{__package__}.{EXPORT_FORMATS[format].module}")
+
+
+def _refusal(format: str, obstacle: Obstacle) -> Diagnostic:
+    way_out = obstacle.nearest or "use tokenizer.json, which holds any tokenizer"
+    if obstacle.left_out:
+        way_out += "; or pass --partial to export all the same"
+    return Diagnostic(f"{format} cannot hold this tokenizer: {obstacle.reason}", way_out)
+
+
+def _joined(texts: Sequence[str], separator: str, count: int) -> list[str]:
+    return [separator.join(texts[start : start + count]) for start in range(0, len(texts), count)]
+
+
+def _first_difference(reference: Tokenizer, text: str, found: list[int]) -> str:
+    expected = reference.encode(text, add_special_tokens=False)
+    pairs = enumerate(zip(expected.ids, found, strict=False))
+    first = next((i for i, (a, b) in pairs if a != b), min(len(expected.ids), len(found)))
+    shown = slice(max(first - 2, 0), first + _IDS_SHOWN - 2)
+    spans = expected.offsets[shown]
+    excerpt = text[spans[0][0] : spans[-1][1]] if spans else text
+    return f"{quoted(excerpt[:80])} gets the ids {found[shown]}, not {expected.ids[shown]}"
+
+
+def _is_tie(file: TokenizerFile, expected: list[int], found: list[int]) -> bool:
+    """Whether two Unigram cuts of the same text have the same score, but for rounding."""
+    if not isinstance(file.model, Unigram):
+        return False
+    pieces = dict(enumerate(file.model.vocab))
+    cuts = [[pieces.get(id_, (f"<{id_}>", 0.0)) for id_ in ids] for ids in (expected, found)]
+    spelled = {"".join(piece for piece, _ in cut) for cut in cuts}
+    ours, theirs = (sum(score for _, score in cut) for cut in cuts)
+    return len(spelled) == 1 and isclose(ours, theirs, rel_tol=1e-6)

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from functools import partial
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,80 +10,94 @@ from typing import Any
 import tiktoken
 
 from tokbuild.diagnostics import library_errors, quoted
-from tokbuild.formats.export.checked import Conversion, cannot_hold, normalizers_of, split_regex
+from tokbuild.formats.export import byte_level
+from tokbuild.formats.export.checked import Comparison, Conversion, framing_left_out
+from tokbuild.formats.export.obstacles import Obstacle, merge_obstacles
+from tokbuild.formats.export.tiktoken_pattern import misreading, tiktoken_pattern
 from tokbuild.schema.component import Trait, steps_of
-from tokbuild.schema.models import BPE, affixes_of
-from tokbuild.schema.pre_tokenizers import ByteLevel
-from tokbuild.schema.presets import GAPLESS_PATTERNS
-from tokbuild.schema.spelling import BYTE_CHARACTERS, show_bytes, unspell_bytes
+from tokbuild.schema.models import BPE, by_id
+from tokbuild.schema.placeholders import is_placeholder
+from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.wrapper import Definition
 
-_refusal = partial(cannot_hold, "tiktoken")
 
-
-def convert(file: TokenizerFile, out: Path) -> Conversion:
-    pattern, ranks = _pattern(file), _ranks(file)
-    specials = {token.content: token.id for token in file.added_tokens}
-    for short, long in pairwise(sorted(specials)):
+def obstacles(definition: Definition) -> Iterator[Obstacle]:
+    file = definition.file
+    yield from pipeline_obstacles(file)
+    if not byte_level.is_byte_level_bpe(file):
+        return
+    for short, long in pairwise(sorted(token.content for token in file.added_tokens)):
         if long.startswith(short):
-            both = f"{quoted(short)} and {quoted(long)}"
-            raise _refusal(f"it picks at random between the added {both}")
+            reason = f"it picks at random between the added {quoted(short)} and {quoted(long)}"
+            yield Obstacle(reason, "rename one, so that neither starts with the other")
+            break
+    yield from rank_obstacles(file)
 
-    table = "".join(f"{base64.b64encode(token).decode()} {rank}\n" for token, rank in ranks)
-    settings: dict[str, Any] = {"name": out.stem, "pat_str": pattern, "special_tokens": specials}
-    files = {out: table, out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2)}
+
+def pipeline_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
+    if not byte_level.is_byte_level_bpe(file):
+        has_bytes = file.has(Trait.RESPELLS_BYTES)
+        this = f"is a {file.model.type} model" if has_bytes else "has no ByteLevel pre-tokenizer"
+        nearest = f"use `model: BPE` and {byte_level.nearest_pre_tokenizer(file)}"
+        key = "model" if has_bytes else "pre_tokenizer"
+        yield Obstacle(f"it is a BPE on bytes, and this {this}", nearest, (key,))
+        return
+    if (pattern := tiktoken_pattern(file)) is None:
+        names = ", ".join(step.type for step in steps_of(file.pre_tokenizer)) or "nothing"
+        reason = f"it keeps the matches of one regex, and this splits with {names}"
+        yield byte_level.splitting_obstacle(file, reason)
+    elif difference := misreading(file, pattern):
+        yield byte_level.splitting_obstacle(file, difference)
+    yield from byte_level.byte_level_obstacles(file)
+
+
+def rank_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
+    """A token's id is also the priority of its merge."""
+    assert isinstance(file.model, BPE)
+    for earlier, later in pairwise(dict.fromkeys(file.model.merge_ids().products)):
+        if earlier > later:
+            tokens = {id_: token for token, id_ in file.model.vocab.items()}
+            first, second = (
+                quoted(Spelling.of(file).readable(tokens[i])) for i in (earlier, later)
+            )
+            yield Obstacle(f"it merges in the order of ids, but {first} is made before {second}")
+            break
+    yield from merge_obstacles(file, takes_whole_words=True, joins_any_pair=True)
+
+
+def convert(definition: Definition, out: Path) -> Conversion:
+    file = definition.file
+    table = "".join(
+        f"{base64.b64encode(token).decode() or '='} {rank}\n" for token, rank in _ranks(file)
+    )
+    settings: dict[str, Any] = {
+        "name": out.stem,
+        "pat_str": tiktoken_pattern(file),
+        "special_tokens": {token.content: token.id for token in file.added_tokens},
+    }
 
     def encode(texts: list[str]) -> list[list[int]]:
         # tiktoken's own reader would leave a copy in its cache.
         rows = map(str.split, table.splitlines())
         read = {base64.b64decode(token): int(rank) for token, rank in rows}
-        with library_errors("tiktoken cannot hold this tokenizer's pattern"):
+        with library_errors("tiktoken cannot run this tokenizer"):
             runtime = tiktoken.Encoding(**settings, mergeable_ranks=read)
             allowed = runtime.special_tokens_set  # "all" would rebuild this set on every call
             return [runtime.encode(text, allowed_special=allowed) for text in texts]
 
-    exact = {"lstrip": False, "rstrip": False, "single_word": False}
-    as_typed = [token.replace(**exact) for token in file.added_tokens]
-    left_out = normalizers_of(file) + [
-        f"the `lstrip`, `rstrip` or `single_word` of {quoted(token.content)}"
-        for token, plain in zip(file.added_tokens, as_typed, strict=True)
-        if token.model_dump() != plain.model_dump()
-    ]
-    exported = file.replace(normalizer=None, added_tokens=as_typed)
-    return Conversion("tiktoken", files, encode, exported, left_out)
+    files = {
+        out: table.encode(),
+        out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2).encode(),
+    }
+    comparison = Comparison(byte_level.byte_level_reference(file), encode)
+    return Conversion(files, comparison, framing_left_out(file))
 
 
-def _pattern(file: TokenizerFile) -> str:
-    """The one regex whose matches are the pre-tokenizer's words."""
-    steps, regex = steps_of(file.pre_tokenizer), split_regex(file)
-    if regex and (regex in (*GAPLESS_PATTERNS, r"[\s\S]+") or file.has(Trait.REMOVES_TEXT)):
-        return regex
-    if regex:
-        return rf"(?:{regex})|(?:(?!{regex})[\s\S])+"  # tiktoken drops what does not match
-    if not any(isinstance(step, ByteLevel) for step in steps):
-        raise _refusal("it works on bytes, and this has no ByteLevel pre-tokenizer")
-    if any(isinstance(step, ByteLevel) and step.add_prefix_space for step in steps):
-        raise _refusal("it cannot put a space before the text, as `add_prefix_space` asks")
-    names = ", ".join(step.type for step in steps)
-    raise _refusal(f"it keeps the matches of one regex, and this splits with {names}")
-
-
-def _ranks(file: TokenizerFile) -> list[tuple[bytes, int]]:
-    """Each token with its id, which for tiktoken is also the priority of its merge."""
-    model = file.model
-    if not isinstance(model, BPE):
-        raise _refusal(f"it is a BPE, and this is a {model.type} model")
-    if any(affixes_of(model)):
-        raise _refusal("it has no `continuing_subword_prefix` or `end_of_word_suffix`")
-    if missing := [char for char in BYTE_CHARACTERS if char not in model.vocab]:
-        raise _refusal(f"it needs a token for each of the 256 bytes, and {len(missing)} lack one")
-    products = dict.fromkeys(left + right for left, right in model.merges)
-    for earlier, later in pairwise(products):
-        if model.vocab[earlier] > model.vocab[later]:
-            first, second = (quoted(show_bytes(unspell_bytes(t))) for t in (earlier, later))
-            raise _refusal(f"it merges in the order of ids, but {first} is made before {second}")
-    only_added = {token.content for token in file.added_tokens}.difference(
-        products, BYTE_CHARACTERS
-    )
-    by_id = sorted(model.vocab.keys() - only_added, key=model.vocab.__getitem__)
-    return [(unspell_bytes(token), model.vocab[token]) for token in by_id]
+def _ranks(file: TokenizerFile) -> Iterator[tuple[bytes, int]]:
+    assert isinstance(file.model, BPE)
+    made = set(file.model.merge_ids().products)
+    added = {token.content for token in file.added_tokens}.difference(BYTE_CHARACTERS)
+    for token, id_ in by_id(file.model.vocab).items():
+        if id_ in made or not (token in added or is_placeholder(token)):
+            yield unspell_bytes(token), id_

@@ -1,9 +1,10 @@
 description: BPE over characters with byte fallback, in the style of Llama 2
 
+# A space is written ▁, and one is put first, so that a word is the same at the start of a text.
+# Prepend does that as SentencePiece and llama.cpp do; Metaspace's own prefix differs from theirs.
+normalizer: Prepend
 pre_tokenizer:
-  # A space is written ▁, and one is put first, so that a word is the same at the start of a text.
-  # With `never`, a text's own leading space survives decoding.
-  - {type: Metaspace, prepend_scheme: first}
+  - {type: Metaspace, prepend_scheme: never}
   - {type: Digits, individual_digits: true}
 model:
   type: BPE

@@ -1,13 +1,13 @@
 description: Byte-level BPE with a chat template, in the style of Llama 3
 
 pre_tokenizer:
-  - {type: Split, pattern: {Preset: multilingual}} # `llama3`, the original, cuts off vowel marks
+  # Llama 3's own pattern, `llama3`, cuts vowel marks off their words. llama.cpp has both.
+  - {type: Split, pattern: {Preset: qwen35}}
   - ByteLevel
-model:
-  type: BPE
-  ignore_merges: true # a word that is in the vocabulary is taken whole
+model: BPE
 trainer:
   vocab_size: 128000
+  whole_characters: true # no token holds a character and a part of another
 
 special_tokens:
   position: last
