@@ -110,6 +110,11 @@ def download(repo: str, name: str, revision: str | None, kind: str = "model") ->
         return Path(hf_hub_download(repo, name, revision=revision, repo_type=kind))
     except errors.RemoteEntryNotFoundError:
         return None
+    except errors.LocalEntryNotFoundError as error:
+        cause = error.__cause__  # a mirror's 404 lacks the Hub's error code
+        if type(cause) is errors.HfHubHTTPError and cause.response.status_code == 404:
+            return None
+        raise
 
 
 def fetch(repo: str, revision: str | None, subfolder: str = "") -> Path:
