@@ -19,6 +19,9 @@ CODE_BYTES = 300_000_000
 ENGLISH = """dict-gcide dict-wn dict-foldoc dict-jargon anarchism erlang-doc git-doc linux-doc-6.1
     libreoffice-help-en-us postgresql-doc-15 python3.11-doc python-django-doc r-doc-html
     sqlite3-doc"""
+PYTHON = """libpython3.11-stdlib libpython3.11-testsuite python3-astropy python3-biopython
+    python3-django python3-matplotlib python3-networkx python3-numpy python3-pandas python3-scipy
+    python3-sklearn python3-sqlalchemy python3-statsmodels python3-sympy python3-twisted"""
 LANGUAGES = (
     "ca cs da de dz el es et eu fi fr hi hu id it ja km ko nl pl pt ru sl sv tr vi zh-cn zh-tw"
 )
@@ -71,6 +74,15 @@ def code() -> Iterator[str]:
                     return
 
 
+def python_files() -> Iterator[str]:
+    """9,000 distinct modules, each also kept as a file of its own in FOLDER/python."""
+    (folder := Path(sys.argv[1], "python")).mkdir(exist_ok=True)
+    texts = (data.decode(errors="ignore") for _, data in members(PYTHON.split(), r"\.py$"))
+    for number, text in enumerate(list(filter(str.strip, dict.fromkeys(texts)))[:9000]):
+        (folder / f"{number:04}.py").write_text(text, encoding="utf-8")
+        yield text
+
+
 def dna() -> Iterator[str]:
     for genome in sequences("ragout-examples", r"references/(MG1655-K12|G27)\.fasta\.gz$"):
         yield from (genome[start : start + 1000] for start in range(0, len(genome), 1000))
@@ -80,6 +92,7 @@ BUILDERS = {
     "english": lambda: prose(ENGLISH.split()),
     "code": code,
     "multi": lambda: prose(f"libreoffice-help-{language}" for language in LANGUAGES.split()),
+    "python": python_files,
     "greek": lambda: prose(["libreoffice-help-el"]),
     "japanese": lambda: prose(["libreoffice-help-ja"]),
     "protein": lambda: sequences("mmseqs2-examples", r"/DB\.fasta\.gz$"),

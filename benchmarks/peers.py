@@ -1,6 +1,6 @@
 """Train once with another tool, imported alone: `peers.py TOOL CORPUS SIZE [ARGUMENT]`.
 
-The argument is the split pattern for rustbpe, and the file to write for the last three.
+The argument is the split pattern for rustbpe, and the file to write for WordPiece and Unigram.
 """
 
 import sys
@@ -13,9 +13,11 @@ def lines(corpus: str) -> Iterator[str]:
 
 
 def gigabpe(corpus: str, size: int) -> None:
+    from glob import glob
+
     from gigabpe import train_bpe
 
-    train_bpe([corpus], size, pretokenizer="bytelevel")
+    train_bpe(sorted(glob(corpus)), size, pretokenizer="bytelevel")
 
 
 def gigatoken(corpus: str, size: int) -> None:
@@ -61,8 +63,8 @@ def tokenizers_unigram(corpus: str, size: int, output: str | None = None) -> Non
         tokenizer.save(output)
 
 
-def sentencepiece(corpus: str, size: int, output: str | None = None) -> None:
-    """Unigram, set to split as Metaspace does and to keep all text."""
+def sentencepiece(corpus: str, size: int, output: str | None = None, **options: object) -> None:
+    """Unigram by default, set to split as Metaspace does and to keep all text."""
     import io
     import os
 
@@ -82,10 +84,15 @@ def sentencepiece(corpus: str, size: int, output: str | None = None) -> None:
         split_by_number=False,
         bos_id=-1,
         eos_id=-1,
+        **options,
     )
     if output:
         with open(output, "wb") as file:
             file.write(model.getvalue())
+
+
+def sentencepiece_bpe(corpus: str, size: int) -> None:
+    sentencepiece(corpus, size, model_type="bpe", byte_fallback=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from statistics import median_high
 
-from cases import CASES, Case
+from cases import CASES
 from timing import Command, Timing, alternate, print_row, print_table, time_process
 
 HERE = Path(__file__).resolve().parent
@@ -25,7 +25,7 @@ TRAIN = "import sys, tokbuild; tokbuild.train(sys.argv[1])"
 EXTRAS = ["threads", "start-up"]
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", help=f"of {', '.join([*CASES, *EXTRAS])}; default: all")
@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="repeat no run of over 10 s; stop any at 120 s")
     add("--python", type=Path, default=Path(sys.executable), help="the one that has tokbuild")
     add("--work", type=Path, default=HERE / "work", help="for peers, corpora and outputs")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     if unknown := set(arguments.cases) - {*CASES, *EXTRAS}:
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     if missing := [folder for folder in arguments.corpora if not folder.is_dir()]:
@@ -72,17 +72,19 @@ class Bench:
 
     def recipe(self, name: str) -> Path:
         case, path = CASES[name], self.work / f"{name}.yaml"
-        path.write_text(json.dumps(case.recipe(str(self.corpus(case.corpus)))))
+        corpus: object = str(self.corpus(case.corpus))
+        if case.corpus == "python":  # the peers read it joined
+            corpus = {"files": f"{corpus[:-4]}/*.py", "sample_by": "document"}
+        path.write_text(json.dumps(case.recipe(corpus)))
         return path
 
-    def peer(self, name: str, case: Case) -> Command:
+    def peer(self, name: str, corpus: str | Path, size: int, pattern: str | None = None) -> Command:
         python, installed = self.work / "peers/bin/python", self.work / "peers/installed.txt"
         if not installed.exists() or installed.read_text().split() != PEERS:
             subprocess.run([sys.executable, "-m", "venv", installed.parent], check=True)
             subprocess.run([python, "-m", "pip", "-q", "install", *PEERS], check=True)
             installed.write_text("\n".join(PEERS))
-        extra = [case.pattern] if case.pattern else []
-        return [python, HERE / "peers.py", name, self.corpus(case.corpus), str(case.size), *extra]
+        return [python, HERE / "peers.py", name, corpus, str(size), *filter(None, [pattern])]
 
     def alternate(self, commands: dict[str, Command]) -> dict[str, Timing]:
         once_above, limit = (10, 120) if self.arguments.quick else (math.inf, None)
@@ -95,7 +97,9 @@ class Bench:
         stages = [self.python, HERE / "stages.py", recipe]
         time_process(stages)  # compiles, and brings the corpus into the page cache
         peers = {
-            peer: self.peer(peer, case) for peer in case.peers if chosen is None or peer in chosen
+            peer: self.peer(peer, self.corpus(case.corpus), case.size, case.pattern)
+            for peer in case.peers
+            if chosen is None or peer in chosen
         }
         ours = {"train": [self.python, "-c", TRAIN, recipe], "build": [*self.build, recipe]}
         timings = self.alternate(ours | peers)
@@ -107,6 +111,10 @@ class Bench:
             results.append(f"{'over ' * fastest.stopped}{ratio:.2f}x")
             if case.target and (ratio >= case.target or not fastest.stopped):
                 results[-1] += verdict(f"{case.target}x", ratio >= case.target)
+            ratio = fastest.seconds / build.seconds
+            results.append(f"the build {ratio:.2f}x")
+            if case.build_target:
+                results[-1] += verdict(f"{case.build_target}x", ratio >= case.build_target)
         if "gigabpe" in timings:
             more = train.megabytes - timings["gigabpe"].megabytes
             results.append(f"memory {more:+.0f} MB" + verdict("+150", more <= 150))
@@ -116,7 +124,9 @@ class Bench:
             }
             close = alternate(pair, self.close_runs, before=self.empty_cache)
             ratio = close[name].seconds / close[case.baseline].seconds
-            results.append(f"{ratio:.2f} of byte-level time" + verdict("1.5", ratio <= 1.5))
+            results.append(
+                f"{ratio:.2f} of byte-level time" + verdict(f"{case.slack}", ratio <= case.slack)
+            )
         megabytes = self.corpus(case.corpus).stat().st_size / 1e6
         title = f"{case.title}, {case.corpus} ({megabytes:.0f} MB), {case.size:,}"
         others = "; ".join(f"{peer.split('_')[0]} {self.show(t)}" for peer, t in timings.items())
@@ -131,7 +141,7 @@ class Bench:
             title,
             ", ".join(f"{stage} {value:.2f}" for stage, value in seconds.items()),
             self.show(build),
-            f"{more:+.1f} s" + verdict("+2.5", more <= 2.5),
+            f"{more:+.1f} s, {build.seconds / train.seconds:.2f} times in all",
         ]
 
     def time_threads(self) -> None:
