@@ -15,6 +15,8 @@ test: .venv/.torch
 	$(BIN)/mypy $$(test -e .venv/.torch || echo --ignore-missing-imports --allow-subclassing-any)
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --dist loadfile
+	@command -v llama-tokenize >/dev/null || \
+		echo "Left out the tests that need llama.cpp. To run them, put its llama-tokenize on the PATH."
 
 reference: .venv/.product
 	$(BIN)/tokbuild schema > recipes/recipe.schema.json

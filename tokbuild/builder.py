@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tokbuild.bundle.lock import Lock
 from tokbuild.count.lazy_counts import Counts
+from tokbuild.formats.export.registry import require_packages
 from tokbuild.learn.methods import Learned, learn
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
@@ -30,6 +31,7 @@ def build(
     else:
         job.probe_evaluation()
         plan = job.plan
+        require_packages(job.recipe.runtimes)
         if counts.threads > 1:
             worker.start()  # it imports transformers while this process learns
         learned = learn(plan, counts)

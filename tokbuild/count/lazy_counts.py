@@ -58,6 +58,10 @@ class Counts:
             self._tallies[key] = list(self._count(pipeline))
         return self._tallies[key]
 
+    def has(self, pipeline: TokenizerFile) -> bool:
+        """Whether its words are in memory already."""
+        return pipeline.splitting_key() in self._sums
+
     def expect_recount(self) -> None:
         """Call it first if a second pipeline will follow: `corpus=` may be readable only once."""
         for source in self.sources:
@@ -68,8 +72,9 @@ class Counts:
         self._weights, self._keeps_sources, self._sums = weights, True, {}
 
     def unweighted(self) -> "Counts":
-        """After a sum: the same sources, each at weight 1."""
-        if all(share.weight == 1 for share in self.shares) and not self._weights:
+        """The same sources, each at weight 1."""
+        is_plain = all(one.weight == 1 and not one.source.share for one in self.sources)
+        if is_plain and not self._weights:
             return self
         plain = copy.copy(self)
         plain._weights, plain._sums = [1] * len(self.sources), {}
@@ -84,7 +89,9 @@ class Counts:
         if sum(sizes) <= max_bytes:
             return self
         if max_bytes not in self._samples:
-            quotas = zip(self.sources, sizes, _quotas(sizes, weights, max_bytes), strict=True)
+            # While the weights are being searched, any source may yet come to weigh the most.
+            drawn_by = [1 / size for size in sizes] if self._keeps_sources else weights
+            quotas = zip(self.sources, sizes, _quotas(sizes, drawn_by, max_bytes), strict=True)
             sources = [one.limited(quota) if quota < size else one for one, size, quota in quotas]
             self._samples[max_bytes] = Counts(
                 sources, self.threads, self._cluster, self._word_splitter

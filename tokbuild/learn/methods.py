@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, refuse
+from tokbuild.learn.portable import make_portable
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.steps import flatten
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -36,7 +37,7 @@ def learn(plan: Plan, counts: Counts) -> Learned:
     learned: Learned = resolve_name(method)(plan, counts) if method else Learned(plan.file)
     notes = list(dict.fromkeys(learned.notes + _typed_ids(plan, learned.file)))
     refuse(notes)
-    return replace(learned, notes=notes)
+    return replace(learned, file=make_portable(plan.recipe, learned.file), notes=notes)
 
 
 def _is_set(section: object, key: str) -> bool:

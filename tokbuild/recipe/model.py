@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationError, field_validator
 
 from tokbuild.corpus.source_section import Sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError
+from tokbuild.formats.export.registry import RuntimeName
 from tokbuild.recipe import steps
 from tokbuild.recipe.balance_section import Balance
 from tokbuild.recipe.base_section import Base
@@ -22,8 +23,6 @@ from tokbuild.schema.lengths import Padding, Truncation
 from tokbuild.system.atomic_files import read_text
 
 MAX_RECIPE_BYTES = 32 << 20
-
-RuntimeName = Literal["llama.cpp", "sentencepiece", "tiktoken", "tekken"]
 
 
 class InvalidRecipe(TokbuildError):
