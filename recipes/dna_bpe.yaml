@@ -14,7 +14,7 @@ normalizer:
   - {type: Replace, pattern: {String: "n"}, content: "N"}
 
 # An unknown base stands alone, so that no tokens are spent on the gaps of an assembly.
-# For k-mers of one length, use {type: FixedLength, length: 6} and `model: WordLevel`.
+# For k-mers of one length, see dna_kmer.yaml.
 pre_tokenizer: {type: Split, pattern: {String: "N"}}
 model: BPE
 trainer:

@@ -11,7 +11,7 @@ from tests.projects import TEXT, charsmap, round_trip
 from tokbuild.builder import train
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses
-from tokbuild.verify.checks import awkward_texts
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.verify.round_trip import RoundTrip
 
 TOKENS = [

@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
+from transformers import PreTrainedTokenizerFast
 
-import tokbuild
 from tests.projects import BYTE_LEVEL, TEXT, Project
-from tokbuild.verify.load_test import load_test
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.verify.checks import run_check
+from tokbuild.verify.load_test import LoadTest, load_test
 
 SPECIALS = "special_tokens: {bos: <s>, eos: </s>}\n"
 WITH_BOS = BYTE_LEVEL + SPECIALS + "post_processor: {type: TemplateProcessing, single: <s> $A}\n"
@@ -35,8 +37,8 @@ DAMAGE = {
         ("tokenizer_config.json", lambda f: f.update(pad_token="[PAD]"), "schema"),
     "a class that swaps the pipeline":
         ("tokenizer_config.json", lambda f: f.update(tokenizer_class="Qwen2Tokenizer"), "same ids"),
-    "special tokens that are split":
-        ("tokenizer_config.json", lambda f: f.update(split_special_tokens=True), "same ids"),
+    "offsets that are trimmed twice": ("tokenizer.json", lambda f: f.update(
+        post_processor={"type": "Sequence", "processors": [f["decoder"]] * 2}), "offsets"),
     "a token listed twice": ("tokenizer.json",
         lambda f: f["added_tokens"].append(f["added_tokens"][0]), "save and reload"),
     "no decoder": ("tokenizer.json", lambda f: f.update(decoder=None), "round trip"),
@@ -48,7 +50,7 @@ DAMAGE = {
 def test_a_sound_bundle_passes(sound):
     checks = load_test(sound, [TEXT])
     assert [(check.name, check.passed) for check in checks] == [
-        (name, True) for name in ("schema", "same ids", "save and reload", "round trip")
+        (name, True) for name in ("schema", "same ids", "save and reload", "round trip", "offsets")
     ]
 
 
@@ -73,36 +75,40 @@ def test_a_declared_loss_excuses_nothing_else(project):
     file = project.written()
     rename_byte(file)
     (project.bundle / "tokenizer.json").write_text(json.dumps(file))
-    round_trip = load_test(project.bundle)[-1]
+    round_trip = load_test(project.bundle)[-2]
     assert not round_trip.passed
     assert "\\treturn" in round_trip.detail
 
 
-def chat(template):
-    return WITH_BOS + f"wrapper: {{chat_template: {json.dumps(template)}}}"
+@pytest.mark.parametrize(
+    "damage", ["an id used twice", "a merge without its product", "no decoder"]
+)
+def test_a_build_does_not_trust_the_tokenizer_in_memory(sound, tmp_path, damage):
+    name, change, _ = DAMAGE[damage]
+    path = shutil.copytree(sound, tmp_path / "copy") / name
+    written = TokenizerFile.model_validate_json(path.read_bytes())
+    assert all(check.passed for check in LoadTest(path.parent, [], written=written).library_checks)
+    content = json.loads(path.read_bytes())
+    change(content)
+    path.write_text(json.dumps(content))
+    checks = LoadTest(path.parent, [], written=written).library_checks
+    assert not all(check.passed for check in checks)
 
 
-MESSAGES = "{% for m in messages %}{{ m.content }}{% endfor %}"
+def test_a_setting_that_transformers_loses_on_saving_is_caught(sound, monkeypatch):
+    save = PreTrainedTokenizerFast.save_pretrained
+
+    def save_without_decoder(wrapper, folder):
+        wrapper.backend_tokenizer.decoder = None
+        save(wrapper, folder)
+
+    monkeypatch.setattr(PreTrainedTokenizerFast, "save_pretrained", save_without_decoder)
+    assert [check.name for check in load_test(sound) if not check.passed] == ["save and reload"]
 
 
-def test_a_chat_has_exactly_one_first_token(project):
-    result = project.build(chat("{{ bos_token }}" + MESSAGES))
-    ids = tokbuild.load(result.path).apply_chat_template([{"role": "user", "content": "a"}])
-    assert ids["input_ids"].count(0) == 1
-    assert "add_special_tokens=False" in result.checks[-1].detail
-
-
-def test_a_chat_that_leaves_the_first_token_to_the_post_processor_has_one_too(project):
-    result = project.build(chat(MESSAGES))
-    tokenizer = tokbuild.load(result.path)
-    text = tokenizer.apply_chat_template([{"role": "user", "content": "a"}], tokenize=False)
-    assert tokenizer(text).input_ids.count(0) == 1
-    assert "tokenize=False" in result.checks[-1].detail
-
-
-def test_a_recipes_own_chat_template_is_tested_beside_a_base_too(project, sound):
-    body = f"base: {sound}\nwrapper: {{chat_template: nothing}}"
-    assert "drops messages" in project.refusal(body)
+def test_a_bug_in_a_check_is_not_blamed_on_the_tokenizer():
+    with pytest.raises(ZeroDivisionError):
+        run_check("any", lambda: 1 / 0)
 
 
 def test_long_words_do_not_hold_up_the_test_of_a_wordpiece(project):
@@ -110,19 +116,6 @@ def test_long_words_do_not_hold_up_the_test_of_a_wordpiece(project):
     result = project.build("model: WordPiece\nspecial_tokens: {unk: <unk>}", "\n".join(words))
     assert result.report.figures.documents == 1
     assert "slow" in result.report.notes[0].message
-
-
-@pytest.mark.parametrize(
-    ("template", "words"),
-    [
-        ("{{ bos_token * 2 }}" + MESSAGES, "<s> twice"),
-        ("{{ ''.__class__.__mro__ }}", "unsafe"),
-        ("{{ 'a' * 10**10 }}", "does not finish"),
-    ],
-    ids=["two first tokens", "code", "runaway"],
-)
-def test_a_bad_chat_template_fails_the_build(project, template, words):
-    assert words in project.refusal(chat(template))
 
 
 @pytest.mark.parametrize(

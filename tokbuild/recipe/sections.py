@@ -2,10 +2,18 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    Tag,
+    model_validator,
+)
 
 from tokbuild.diagnostics import Key
-from tokbuild.schema.added_tokens import TokenOptions
+from tokbuild.recipe.word_files import WordFile, entry_kind
+from tokbuild.schema.added_tokens import MatchOptions, TokenOptions
 from tokbuild.schema.component import Strict, Text, TokenId, listed, short_for
 from tokbuild.schema.wrapper import ROLES, WrapperOptions
 
@@ -14,11 +22,22 @@ class TokenEntry(TokenOptions):
     """A token with options. An entry of a tokenizer.json can be pasted as it stands."""
 
     special: bool | None = Field(None, description="Default: true under `special_tokens` only.")
-    id: TokenId | None = Field(None, description="Refused unless the token does get this id.")
+    id: TokenId | None = Field(
+        None,
+        description="Beside a `base`: a reserved slot to rename, or an id past its end.",
+    )
+
+
+class TokenFile(MatchOptions, WordFile):
+    """A token for each line of a file inside the project, all with these options."""
 
 
 Token = Annotated[TokenEntry, short_for("content", TokenEntry)]
-Tokens = Annotated[list[Token], listed(Token)]
+_Listed = Annotated[
+    Annotated[Token, Tag("Inline")] | Annotated[TokenFile, Tag("FromFile")],
+    Discriminator(entry_kind),
+]
+Tokens = Annotated[list[_Listed], listed(_Listed)]
 
 
 class SpecialTokens(Strict):
@@ -27,8 +46,8 @@ class SpecialTokens(Strict):
     unk: Token | None = Field(None, description="Stands for unknown text.")
     bos: Token | None = Field(None, description="Begins a text.")
     eos: Token | None = Field(None, description="Ends a text.")
-    pad: Token | None = Field(None, description="Fills a batch.")
-    sep: Token | None = Field(None, description="Parts the texts of a pair.")
+    pad: Token | None = Field(None, description="Pads a batch.")
+    sep: Token | None = Field(None, description="Separates the texts of a pair.")
     cls: Token | None = Field(None, description="Sums up a text for a classifier.")
     mask: Token | None = Field(None, description="Hides a token to be predicted.")
     additional: Tokens = Field(default_factory=list, description="Special tokens with no role.")
@@ -49,9 +68,9 @@ class SpecialTokens(Strict):
             section._written = list(value)
         return section
 
-    def in_order(self) -> list[tuple[Key, TokenEntry]]:
+    def in_order(self) -> list[tuple[Key, TokenEntry | TokenFile]]:
         """Each token as written, with its key in this section."""
-        entries: list[tuple[Key, TokenEntry]] = []
+        entries: list[tuple[Key, TokenEntry | TokenFile]] = []
         for name in self._written:
             if name == "additional":
                 entries += [((name, index), token) for index, token in enumerate(self.additional)]

@@ -53,7 +53,7 @@ def by_name(union: Any) -> BeforeValidator:
 
 class PresetPattern(Strict):
     Preset: Literal[*PRESETS] = Field(  # type: ignore[valid-type]
-        description="A named pattern. `multilingual` keeps combining marks in their word."
+        description="A named pattern. `qwen35` and `multilingual` keep combining marks in a word."
     )
 
 
@@ -133,7 +133,7 @@ class RobertaProcessing(Component):
     sep: TokenName | None = Field(None, description="Default: the `sep` or else the `eos` token.")
     cls: TokenName | None = Field(None, description="Default: the `cls` or else the `bos` token.")
     trim_offsets: bool = Field(True, description="Leave spaces out of offsets.")
-    add_prefix_space: bool = Field(False, description="Whether the pre-tokenizer adds a space.")
+    add_prefix_space: bool = Field(False, description="Default: whether the pipeline adds one.")
 
 
 class PostProcessorSequence(Chain):
@@ -161,14 +161,33 @@ class WordPiece(models.WordPieceOptions):
     vocab: Vocabulary | None = Field(None, description=_VOCAB)
 
 
+class Kmers(Strict):
+    """Every string of one length over an alphabet. It implies the `pre_tokenizer`."""
+
+    alphabet: Text = Field(description="The letters, such as `ACGT`. Each is a token too.")
+    length: int = Field(ge=1, le=20, description="Letters in a k-mer.")
+    singles: str = Field("", description="More letters, such as `N`, that only stand alone.")
+
+
+def _vocab_kind(value: Any) -> str:
+    is_generated = isinstance(value, dict) and isinstance(value.get("alphabet"), str)
+    return "Kmers" if is_generated or isinstance(value, Kmers) else "Listed"
+
+
+_Words = Annotated[
+    Annotated[Vocabulary, Tag("Listed")] | Annotated[Kmers, Tag("Kmers")],
+    Discriminator(_vocab_kind),
+]
+
+
 class WordLevel(models.WordLevelOptions):
     """One token for each whole word."""
 
-    vocab: Vocabulary | None = Field(None, description=_VOCAB)
+    vocab: _Words | None = Field(None, description=_VOCAB)
 
 
 class Unigram(models.UnigramOptions):
-    """SentencePiece's model: the likeliest cut, by a score for each piece."""
+    """SentencePiece's model: the most probable split, by a score for each piece."""
 
     vocab: Text | list[models.ScoredPiece] | None = Field(None, description=_VOCAB)
 

@@ -5,14 +5,21 @@ from pydantic import Field
 from tokbuild.schema.component import Strict, TokenId
 
 
-class TokenOptions(Strict):
-    """A token, and how it is found in text."""
-
+class _Content(Strict):
     content: str = Field(description="The token's text.")
+
+
+class MatchOptions(Strict):
+    """How a token is found in text."""
+
     single_word: bool = Field(False, description="Match only between word boundaries.")
     lstrip: bool = Field(False, description="Swallow the white space before it.")
     rstrip: bool = Field(False, description="Swallow the white space after it.")
     normalized: bool = Field(False, description="Match after normalizing, not before.")
+
+
+class TokenOptions(MatchOptions, _Content):
+    """A token, and how it is found in text."""
 
 
 class AddedToken(TokenOptions):

@@ -84,6 +84,11 @@ def steps_of(component: Component | None) -> list[Component]:
     return component.steps() if component else []
 
 
+def parts_of(component: Component | None) -> list[Component]:
+    """As `steps_of`, but a Sequence within a Sequence stays one part."""
+    return component.parts if isinstance(component, Chain) else steps_of(component)
+
+
 def marker_loss(marker: str) -> str:
     return f"a literal {marker} comes back as a space"
 

@@ -51,9 +51,9 @@ class CTC(Component):
     """Collapse repeated tokens and drop padding, for the output of speech models."""
 
     type: Literal["CTC"] = "CTC"
-    pad_token: str = Field("<pad>", description="The blank between repeats.")
-    word_delimiter_token: str = Field("|", description="Stands for a space.")
-    cleanup: bool = Field(True, description=_CLEANUP)
+    pad_token: str = Field("<pad>", description="The blank. Default: `special_tokens.pad`.")
+    word_delimiter_token: str = Field("|", description="Default: the marker for a space.")
+    cleanup: bool = Field(True, description="Turn that delimiter into a space.")
 
 
 class Sequence(Chain):

@@ -26,12 +26,12 @@ class FixedPadding(Strict):
 
 
 class Padding(Strict):
-    """Fill every encoded text up to a length."""
+    """Pad every encoded text to a length."""
 
     strategy: Literal["BatchLongest"] | FixedPadding = Field(
         "BatchLongest", description="`BatchLongest`, or `{Fixed: n}`."
     )
-    direction: Literal["Left", "Right"] = Field("Right", description="The end that is filled.")
+    direction: Literal["Left", "Right"] = Field("Right", description="The end that is padded.")
     pad_to_multiple_of: Length | None = Field(None, description="Round the length up to this.")
     pad_id: TokenId = Field(0, description="Looked up from the pad token.")
     pad_type_id: TokenId = Field(0, description="The segment that padding belongs to.")

@@ -1,7 +1,8 @@
 """The ways in which decoded text can differ from what was encoded, whatever the decoder."""
 
 from tokbuild.schema import models
-from tokbuild.schema.component import Trait, steps_of
+from tokbuild.schema.component import Trait, marker_loss, steps_of
+from tokbuild.schema.ctc import ctc_decoder
 from tokbuild.schema.models import affixes_of, falls_back_to_bytes
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -22,7 +23,10 @@ def losses(file: TokenizerFile) -> list[str]:
         for token in file.added_tokens
         if token.lstrip or token.rstrip
     ]
-    if any(getattr(step, "cleanup", False) for step in steps_of(file.decoder)):
+    if ctc := ctc_decoder(file):
+        found.append(f"CTC collapses repeated tokens unless {ctc.pad_token} stands between them")
+        found.append(marker_loss(ctc.word_delimiter_token))
+    elif any(getattr(step, "cleanup", False) for step in steps_of(file.decoder)):
         found.append("the decoder's `cleanup` drops spaces before punctuation")
     if file.truncation:
         found.append(f"texts are cut to {file.truncation.max_length} tokens")

@@ -20,7 +20,7 @@ class BPEOptions(Component):
     """Byte-pair encoding: merges applied in the order in which they were learned."""
 
     type: Literal["BPE"] = "BPE"
-    dropout: float | None = Field(None, ge=0, le=1, description="Chance of skipping a merge.")
+    dropout: float | None = Field(None, ge=0, le=1, description="Probability of skipping a merge.")
     unk_token: str | None = Field(None, description="Stands for an unknown character.")
     continuing_subword_prefix: str | None = Field(None, description="Marks a non-first token.")
     end_of_word_suffix: str | None = Field(None, description="Marks a word's last token.")
@@ -48,7 +48,7 @@ class WordLevelOptions(Component):
 
 
 class UnigramOptions(Component):
-    """SentencePiece's model: the likeliest cut, by a score for each piece."""
+    """SentencePiece's model: the most probable split, by a score for each piece."""
 
     type: Literal["Unigram"] = "Unigram"
     unk_id: TokenId | None = Field(None, description="The id that stands for unknown characters.")

@@ -21,7 +21,7 @@ Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext"
 class SpaceSplit(Component):
     """Split at white space and drop it.
 
-    `Whitespace` also parts word characters from the rest; `BertPreTokenizer` isolates each
+    `Whitespace` also separates word characters from the rest; `BertPreTokenizer` isolates each
     punctuation mark.
     """
 
@@ -125,7 +125,7 @@ class Punctuation(Component):
 
 
 class Digits(Component):
-    """Part numbers from other text."""
+    """Separate numbers from other text."""
 
     type: Literal["Digits"] = "Digits"
     individual_digits: bool = Field(False, description="Split 2024 into 2, 0, 2, 4.")
@@ -148,7 +148,7 @@ class CharDelimiterSplit(Component):
 
 
 class FixedLength(Component):
-    """Cut into pieces of equal length, such as the k-mers of DNA."""
+    """Split into pieces of equal length."""
 
     type: Literal["FixedLength"] = "FixedLength"
     length: int = Field(5, ge=1, lt=2**32, description="Characters in a piece.")

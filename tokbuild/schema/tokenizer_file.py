@@ -12,9 +12,9 @@ from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import Component, Strict, Trait, steps_of
 from tokbuild.schema.decoders import Decoder
 from tokbuild.schema.lengths import Padding, Truncation
-from tokbuild.schema.models import BPE, Model, Unigram, by_id, ids_of
+from tokbuild.schema.models import BPE, BYTE_TOKENS, Model, Unigram, by_id, ids_of
 from tokbuild.schema.normalizers import Normalizer
-from tokbuild.schema.post_processors import PostProcessor, with_ids
+from tokbuild.schema.post_processors import PostProcessor, tokens_added_by, with_ids
 from tokbuild.schema.pre_tokenizers import PreTokenizer
 
 _NEXT_ROW = ",\n      "
@@ -60,6 +60,14 @@ class TokenizerFile(Strict):
             post_processor=self.post_processor and with_ids(self.post_processor, ids),
             padding=padding and padding.replace(pad_id=ids[padding.pad_token]),
         )
+
+    def with_byte_model(self) -> "TokenizerFile":
+        """The same pipeline around a tiny model whose ids 0 to 255 are the bytes that reach it."""
+        named = [token for token, _ in tokens_added_by(self.post_processor)]
+        named += [self.padding.pad_token] if self.padding else []
+        tokens = dict.fromkeys([*BYTE_TOKENS, *named])
+        vocab = {token: id_ for id_, token in enumerate(tokens)}
+        return self.with_model(BPE(vocab=vocab, byte_fallback=True))
 
     def pipeline(self) -> dict[str, Any]:
         """Everything but the vocabulary and the merges, as JSON data."""

@@ -1,57 +1,70 @@
-"""A chat template, tried on a short conversation.
+"""Rendering chats with a bundle's template.
 
 Jinja's sandbox keeps a template from running code, but not from looping or filling the memory.
 So it is rendered in a process of its own, with a limit on both.
 """
 
+import json
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.schema.models import BPE
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.atomic_files import read_text
 from tokbuild.system.limits import MAX_BYTES, MAX_SECONDS, limit_resources
 from tokbuild.system.worker import isolated
 from tokbuild.verify.wrappers import load_wrapper
 
-_CHAT = [{"role": "user", "content": "ping"}, {"role": "assistant", "content": "pong"}]
-_KEY = ("wrapper", "chat_template")
+KEY = ("wrapper", "chat_template")
 # What Python raises for a template's own expressions, such as `1 / 0` or `"a" + none`.
 _EXPRESSION_ERRORS = ArithmeticError, LookupError, RecursionError, TypeError, ValueError
 
 
-def check_chat(folder: Path, is_own: bool) -> str:
-    """A template that came with a base need not fit this conversation, but it must end."""
-    try:
-        outcome = isolated(_render_sample, str(folder), seconds=60 * MAX_SECONDS)
-    except ChildProcessError as error:
-        message = f"the chat template does not finish in {MAX_SECONDS} s and {MAX_BYTES >> 30} GB"
-        raise TokbuildError.of(message, "look for a runaway loop", _KEY) from error
-    if "fault" not in outcome:
-        return str(outcome["detail"])
-    if is_own:
-        raise TokbuildError.of(f"the chat template {outcome['fault']}", outcome["help"], _KEY)
-    return f"the template {outcome['fault']}"
+class Chat(NamedTuple):
+    """The arguments of `apply_chat_template`."""
+
+    messages: Sequence[dict[str, Any]]
+    tools: Sequence[dict[str, Any]] | None = None
+    add_generation_prompt: bool = False
+    documents: Sequence[dict[str, str]] | None = None
+    chat_template: str | None = None  # the name of one of several
 
 
-def _render_sample(folder: str) -> dict[str, str]:
+class Declined(TokbuildError):
+    """The template itself turned the chat down, with `raise_exception`."""
+
+
+def render_chats(folder: Path, chats: Sequence[Chat]) -> list[str | TokbuildError]:
+    """The text of each chat, or why it failed. Raises if there is no template or it runs away."""
+    config = read_text(folder / "tokenizer_config.json")
+    if not json.loads(config).get("chat_template"):
+        raise TokbuildError.of("there is no chat template", "add `wrapper.chat_template`", KEY)
+    with tempfile.TemporaryDirectory() as temporary:  # rendering needs no vocabulary
+        Path(temporary, "tokenizer_config.json").write_bytes(config.encode())
+        Path(temporary, "tokenizer.json").write_text(TokenizerFile(model=BPE()).to_json())
+        try:
+            arguments = [chat._asdict() for chat in chats]
+            return isolated(_render, Path(temporary), arguments, seconds=60 * MAX_SECONDS)
+        except ChildProcessError as error:
+            limits = f"{MAX_SECONDS} s and {MAX_BYTES >> 30} GB"
+            message = f"the chat template does not finish in {limits}"
+            raise TokbuildError.of(message, "look for a runaway loop", KEY) from error
+
+
+def _render(folder: Path, chats: list[dict[str, Any]]) -> list[str | TokbuildError]:
     from jinja2 import TemplateError
 
-    tokenizer = load_wrapper(Path(folder))
-    templates, bos = tokenizer.chat_template, tokenizer.bos_token
-    adds_bos = bos is not None and tokenizer("a").input_ids[:1] == [tokenizer.bos_token_id]
-    writes_bos = True
+    tokenizer, results = load_wrapper(folder), list[str | TokbuildError]()
     limit_resources()
-    for template in templates.values() if isinstance(templates, dict) else [templates]:
+    for chat in chats:
         try:
-            text = tokenizer.apply_chat_template(_CHAT, chat_template=template, tokenize=False)
+            results.append(
+                tokenizer.apply_chat_template(chat.pop("messages"), **chat, tokenize=False)
+            )
         except (TemplateError, *_EXPRESSION_ERRORS) as error:
-            return {"fault": f"fails on a short conversation: {error}", "help": "mend it"}
-        if not all(message["content"] in text for message in _CHAT):
-            return {"fault": "drops messages", "help": "write out each `message['content']`"}
-        if bos and text.startswith(bos * 2):
-            return {"fault": f"starts with {bos} twice", "help": "write `bos_token` once"}
-        writes_bos &= bos is not None and text.startswith(bos)
-    advice = (
-        f"; it writes {bos} itself, so encode its text with add_special_tokens=False"
-        if writes_bos
-        else f"; it leaves out {bos}, so render it with tokenize=False and encode that text"
-    )
-    return {"detail": "renders in a sandbox" + advice * adds_bos}
+            kind = Declined if type(error) is TemplateError else TokbuildError
+            results.append(kind.of(str(error), "mend the template", KEY))
+    return results

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,19 +16,23 @@ from tokenizers import Tokenizer
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted, refuse
 from tokbuild.formats.read.file_faults import file_faults
-from tokbuild.schema.models import BPE, Unigram
+from tokbuild.schema.models import BPE, Unigram, affixes_of
+from tokbuild.schema.offsets import wrong_spans
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES
-from tokbuild.system.atomic_files import read_text
+from tokbuild.system.atomic_files import disk_errors, read_text
 from tokbuild.system.worker import Worker
-from tokbuild.verify.chat import check_chat
-from tokbuild.verify.checks import Check, affordable, awkward_texts, run_check
+from tokbuild.verify.chat_check import check_chat
+from tokbuild.verify.checks import Check, affordable, run_check
 from tokbuild.verify.round_trip import RoundTrip, check_round_trip
-from tokbuild.verify.wrappers import AUTO, COPY, PLAIN, Behaviour, behaviours
+from tokbuild.verify.wrappers import AUTO, COPY, ORIGINAL, PLAIN, Behaviour, behaviours
 
 Wrappers = Callable[[], dict[str, Behaviour | TokbuildError]]
 
 _COMPARED_CHARACTERS = 20_000
+_SPANNED_CHARACTERS = 2000
+_MAX_TOKENS_AVOIDED = 1000
 _OVERRIDING = ("config.json", "special_tokens_map.json", "added_tokens.json")
 
 
@@ -45,12 +50,16 @@ def load_test(
 def check_in_place(folder: Path, worker: Worker | None = None) -> Check:
     """Whether the other files of a folder, such as a model's config.json, change the ids."""
     test = LoadTest(folder, [], worker=worker)
-    with test.trying_wrappers([PLAIN, AUTO]):
+    with test.trying_wrappers(saves=False):
         return run_check("same ids", test.same_ids) if test.parses.passed else test.parses
 
 
 class LoadTest:
-    """`base` is the tokenizer that this one was made from, whose own quirks are tolerated."""
+    """`base` is the tokenizer that this one was made from, whose own quirks are tolerated.
+
+    `written` is what the folder's tokenizer.json was written from. The file is then not parsed a
+    second time: the library loads it, and what the library saves is compared with `written`.
+    """
 
     def __init__(
         self,
@@ -58,39 +67,47 @@ class LoadTest:
         documents: Sequence[Document],
         base: TokenizerFile | None = None,
         worker: Worker | None = None,
+        written: TokenizerFile | None = None,
     ) -> None:
-        self.folder, self._given, self._base = folder, documents, base
+        self.folder, self._given, self._base, self._written = folder, documents, base, written
         self._worker = worker or Worker(is_separate=False)
         self._wrappers: Wrappers = dict
 
     @contextmanager
-    def trying_wrappers(
-        self, ways: Sequence[str] = (PLAIN, AUTO, COPY), scratch: Path | None = None
-    ) -> Iterator[None]:
+    def trying_wrappers(self, saves: bool = True, scratch: Path | None = None) -> Iterator[None]:
         """Within this block the worker loads the folder in transformers, and `run` can be called.
 
         A copy is saved in `scratch` for a moment, or else in the system's temporary folder.
         """
         with ExitStack() as stack:
             if self.parses.passed:
-                copy = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
-                arguments = self.folder.absolute(), ways, self.compared, self._has_dropout
-                call = self._worker.calling(behaviours, *arguments, copy.absolute())
-                self._wrappers = stack.enter_context(call)
+                miniature = None
+                if saves:
+                    temporary = stack.enter_context(tempfile.TemporaryDirectory(dir=scratch))
+                    self._write_miniature(miniature := Path(temporary).absolute())
+                arguments = self.folder.absolute(), miniature, self.compared, self._has_dropout
+                self._wrappers = stack.enter_context(self._worker.calling(behaviours, *arguments))
             yield
+
+    def _write_miniature(self, folder: Path) -> None:
+        """transformers leaves saving the vocabulary to `tokenizers`, which is checked on the real
+        one. So its own part, the settings, is checked without the cost of a large vocabulary."""
+        with disk_errors("write", folder):
+            (folder / "tokenizer.json").write_bytes(self.miniature.to_json().encode())
+            shutil.copy(self.folder / "tokenizer_config.json", folder)
 
     def run(self, has_own_chat: bool = False) -> list[Check]:
         schema, *others = self.library_checks
         if not schema.passed:
             return [schema]
-        saved, round_trip = others
+        saved, *encoding = others
         same_ids = run_check("same ids", self.same_ids)
         if saved.passed:
             saved = run_check("save and reload", self.transformers_saves)
-        checks = [schema, same_ids, saved, round_trip]
+        checks = [schema, same_ids, saved, *encoding]
         if self.config.get("chat_template"):
             is_own = has_own_chat or self._base is None
-            checks.append(run_check("chat template", lambda: check_chat(self.folder, is_own)))
+            checks.append(check_chat(self.folder, self.config, self.file, self.raw, is_own))
         return checks
 
     @cached_property
@@ -107,11 +124,15 @@ class LoadTest:
             "round trip",
             lambda: check_round_trip(RoundTrip(self.file, self.raw), self.texts, self._base),
         )
-        return [schema, run_check("save and reload", self.library_saves), round_trip]
+        saved = run_check("save and reload", self.library_saves)
+        return [schema, saved, round_trip, run_check("offsets", self.offsets)]
 
     @cached_property
     def file(self) -> TokenizerFile:
         try:
+            if self._written:  # copies with changed fields are not validated, so do that here
+                TokenizerFile.model_validate_json(json.dumps(self._written.pipeline()))
+                return self._written
             return TokenizerFile.model_validate_json(read_text(self.folder / "tokenizer.json"))
         except ValidationError as error:
             first = error.errors()[0]
@@ -139,14 +160,25 @@ class LoadTest:
         return awkward_texts(self.file) + [text[:_COMPARED_CHARACTERS] for text in spread]
 
     @cached_property
-    def as_written(self) -> Tokenizer:
-        with library_errors("Tokenizer.from_file cannot load tokenizer.json"):
-            return Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+    def miniature(self) -> TokenizerFile:
+        return self.file.with_byte_model()
 
     @cached_property
+    def _loaded(self) -> tuple[Tokenizer, str]:
+        """The library's tokenizer, made fit for measuring, and what it would have saved before."""
+        with library_errors("Tokenizer.from_file cannot load tokenizer.json"):
+            tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+            saved = tokenizer.to_str()
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        if self._has_dropout:
+            tokenizer.model.dropout = None
+        return tokenizer, saved
+
+    @property
     def raw(self) -> Tokenizer:
-        is_plain = not (self.file.truncation or self.file.padding or self._has_dropout)
-        return self.as_written if is_plain else self.file.plain_runtime()
+        """Without truncation, padding or dropout."""
+        return self._loaded[0]
 
     @cached_property
     def ids(self) -> list[list[int]]:
@@ -159,44 +191,72 @@ class LoadTest:
         return isinstance(self.file.model, BPE) and bool(self.file.model.dropout)
 
     def schema(self) -> str:
-        refuse(file_faults(self.file))
+        file = self.file
+        if self._written and isinstance(file.model, BPE) and not any(affixes_of(file.model)):
+            file = file.replace(model=file.model.replace(merges=[]))  # the library checks them
+        refuse(file_faults(file))
         specials = {token.content for token in self.file.added_tokens if token.special}
         named = [self.config.get(f"{role}_token") for role in ROLES]
         for token in filter(None, named + self.config.get("additional_special_tokens", [])):
             if token not in specials:
                 message = f"tokenizer_config.json names `{token}`, which is no special token"
                 raise TokbuildError.of(message, "declare it in tokenizer.json, or remove it")
-        return f"both files read back, with {len(self.file.token_ids()):,} tokens"
+        return f"both files read back, with {self.raw.get_vocab_size():,} tokens"
 
     def same_ids(self) -> str:
-        self._compare(PLAIN)
-        self._compare(AUTO)
+        expected = Behaviour(self.raw.get_vocab_size(), self.ids, "")
+        for loader in (PLAIN, AUTO):
+            self._compare(loader, expected)
         if self.file.truncation or self.file.padding:
             with library_errors("truncation or padding fails", key=("truncation",)):
                 # One at a time, since each is padded to a length that may be huge.
-                longest = max(self.compared, key=len)
+                longest, runtime = max(self.compared, key=len), self.miniature.runtime()
                 for texts in (("",), (longest,), (self.compared[0], "")):
-                    self.as_written.encode(*texts)
+                    runtime.encode(*texts)
         return "from Tokenizer.from_file, PreTrainedTokenizerFast and AutoTokenizer"
 
     def library_saves(self) -> str:
-        saved = TokenizerFile.model_validate_json(self.as_written.to_str())
-        changed = [name for name, part in saved if not _is_same(part, getattr(self.file, name))]
+        text, file = self._loaded[1], self.file
+        # Pydantic and the library spell a model alike, and comparing text is faster than parsing.
+        if text.endswith(ending := f',"model":{file.model.model_dump_json()}}}'):
+            text = text[: -len(ending)] + ',"model":{"type":"BPE"}}'
+            file = file.replace(model=BPE())
+        saved = TokenizerFile.model_validate_json(text)
+        changed = [name for name, part in saved if not _is_same(part, getattr(file, name))]
         if changed:
             message = f"the library changes `{changed[0]}` when it loads and saves the tokenizer"
             raise TokbuildError.of(message, "write that part as the library does", (changed[0],))
         return "nothing changes in tokenizers"
 
     def transformers_saves(self) -> str:
-        self._compare(COPY)
+        original = self._behaviour(ORIGINAL)
+        self._compare(COPY, original)
+        if self._behaviour(COPY).settings != original.settings:
+            message = "transformers changes a step or a role when it saves the tokenizer"
+            raise TokbuildError.of(message, "publish the bundle's own files, not a saved copy")
         return "nothing changes, in tokenizers or in transformers"
 
-    def _compare(self, name: str) -> None:
-        expected, texts = self.ids, self.compared
+    def offsets(self) -> str:
+        added = [token.content for token in self.file.added_tokens][:_MAX_TOKENS_AVOIDED]
+        texts = [text for text in self.compared if not any(token in text for token in added)]
+        # A literal `Ġ` is trimmed as if it were ByteLevel's space, in any tokenizer.
+        texts = [text[:_SPANNED_CHARACTERS] for text in texts if "Ġ" not in text]
+        if not (wrong := next(wrong_spans(self.file, self.raw, texts), None)):
+            return f"each token's span holds its text, in {len(texts):,} texts"
+        if self._base and any(wrong_spans(self._base, self._base.plain_runtime(), texts)):
+            return f"as with the base, some spans are off: {wrong}"
+        help = "set `trim_offsets: false` in the post-processor, and let no character be dropped"
+        raise TokbuildError.of(f"offsets are wrong: {wrong}", help, ("post_processor",))
+
+    def _behaviour(self, name: str) -> Behaviour:
         if isinstance(found := self._wrappers()[name], TokbuildError):
             raise found
-        if found.tokens != (size := self.raw.get_vocab_size()):
-            problem = f"has {found.tokens} tokens, and tokenizer.json {size}"
+        return found
+
+    def _compare(self, name: str, reference: Behaviour) -> None:
+        found, expected, texts = self._behaviour(name), reference.ids, self.compared
+        if found.tokens != reference.tokens:
+            problem = f"has {found.tokens} tokens, and tokenizer.json {reference.tokens}"
         elif found.ids != expected:
             index = next(i for i, ids in enumerate(found.ids) if ids != expected[i])
             shown = quoted(texts[index][:60]) if index < len(texts) else "a pair of texts"

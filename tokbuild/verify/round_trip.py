@@ -8,8 +8,9 @@ from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import TokbuildError, library_errors, quoted
 from tokbuild.schema.component import Trait
+from tokbuild.schema.ctc import ctc_decoder, with_blanks
 from tokbuild.schema.losses import drops_spaces, losses, may_be_unknown, misread_affixes
-from tokbuild.schema.models import BPE, BYTE_TOKENS
+from tokbuild.schema.models import BYTE_TOKENS
 from tokbuild.schema.spelling import Spelling, unspell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -22,14 +23,18 @@ class RoundTrip:
         self.runtime = runtime or file.plain_runtime()
         self.losses = losses(file)
         self._spelling = Spelling.of(file)
-        self._ignores_spacing = drops_spaces(file)
+        self._ctc = ctc_decoder(file)
+        self._ignores_spacing = drops_spaces(file) or bool(self._ctc and not self._spelling.marker)
         self._affixes = misread_affixes(file)
 
     def changed(self, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each text that does not come back exactly, with what comes back."""
         with library_errors("the tokenizer cannot encode and decode"):
             encodings = self.runtime.encode_batch_fast(list(texts), add_special_tokens=False)
-            decoded = self.runtime.decode_batch([e.ids for e in encodings], False)
+            ids = [encoding.ids for encoding in encodings]
+            if self._ctc and (blank := self.runtime.token_to_id(self._ctc.pad_token)) is not None:
+                ids = [with_blanks(each, blank) for each in ids]
+            decoded = self.runtime.decode_batch(ids, skip_special_tokens=False)
         return ((text, back) for text, back in zip(texts, decoded, strict=True) if text != back)
 
     def broken(self, texts: Sequence[str]) -> list[tuple[str, str]]:
@@ -40,6 +45,9 @@ class RoundTrip:
         if not self.losses:
             return False
         seen = self._seen_by_model(text)
+        if ctc := self._ctc:
+            seen = seen.replace(ctc.pad_token, "")
+            seen = seen.replace(ctc.word_delimiter_token, " ") if ctc.cleanup else seen
         if any(affix in seen for affix in self._affixes):
             return True
         unknown = self.file.model.unk_token if may_be_unknown(self.file) else None
@@ -65,11 +73,9 @@ class RoundTrip:
 
     @cached_property
     def _byte_tokenizer(self) -> Tokenizer:
-        """The same text steps before a model that has a token for each byte and no others."""
-        ids = {token: byte for byte, token in enumerate(BYTE_TOKENS)}
-        added = [token for token in self.file.added_tokens if token.content not in ids]
+        added = [token for token in self.file.added_tokens if token.content not in BYTE_TOKENS]
         steps = self.file.replace(post_processor=None, padding=None, added_tokens=added)
-        return steps.with_model(BPE(vocab=ids, byte_fallback=True)).plain_runtime()
+        return steps.with_byte_model().plain_runtime()
 
 
 def check_round_trip(trip: RoundTrip, texts: Sequence[str], base: TokenizerFile | None) -> str:

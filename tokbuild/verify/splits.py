@@ -43,7 +43,7 @@ def _marks_cut_off(file: TokenizerFile, texts: Sequence[str]) -> Iterator[Diagno
         yield Diagnostic(
             f"the pre-tokenizer cuts {len(cut):,} combining marks off their letters in the text "
             f"sampled, as in {' + '.join(map(quoted, cut[0]))}",
-            "`{type: Split, pattern: {Preset: multilingual}}` keeps them in the word",
+            "`{type: Split, pattern: {Preset: qwen35}}` keeps them in the word",
             ("pre_tokenizer",),
             severity="warning",
         )

@@ -1,18 +1,19 @@
 """How transformers loads a folder. This may run in the worker process, so it imports little."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokbuild.diagnostics import TokbuildError, library_errors
 
-PLAIN, AUTO, COPY = "PreTrainedTokenizerFast", "AutoTokenizer", "a saved copy"
+PLAIN, AUTO = "PreTrainedTokenizerFast", "AutoTokenizer"
+ORIGINAL, COPY = "the tokenizer before saving", "a saved copy"
 
 
 class Behaviour(NamedTuple):
     tokens: int
     ids: list[list[int]]  # of each text, and then of the first two as a pair
+    settings: str  # the steps and the roles, which ids alone may not show
 
 
 def load_wrapper(folder: Path, loader: str = PLAIN) -> Any:
@@ -25,30 +26,46 @@ def load_wrapper(folder: Path, loader: str = PLAIN) -> Any:
 
 
 def behaviours(
-    folder: Path, ways: Sequence[str], texts: list[str], has_dropout: bool, empty: Path
+    folder: Path, miniature: Path | None, texts: list[str], has_dropout: bool
 ) -> dict[str, Behaviour | TokbuildError]:
-    """The result of each loader in `ways`. The copy is saved in the folder `empty`."""
-    plain = cache(lambda: load_wrapper(folder))
+    """How each loader encodes `texts`, and how the tokenizer in `miniature` does before and after
+    transformers saves it."""
 
-    def copy() -> Any:
-        with library_errors("transformers cannot save the tokenizer"):
-            plain().save_pretrained(empty)
-        return load_wrapper(empty)
-
-    loaders: dict[str, Callable[[], Any]]
-    loaders = {PLAIN: plain, AUTO: lambda: load_wrapper(folder, AUTO), COPY: copy}
-    found: dict[str, Behaviour | TokbuildError] = {}
-    for way in ways:
+    def attempt(name: str, load: Callable[[], Any]) -> Any:
         try:
-            found[way] = _behaviour(way, loaders[way](), texts, has_dropout)
+            wrapper = load()
+            found[name] = _behaviour(name, wrapper, texts, has_dropout)
+            return wrapper
         except TokbuildError as error:
-            found[way] = error
+            found[name] = error
+
+    from transformers import PreTrainedTokenizerFast
+
+    found: dict[str, Behaviour | TokbuildError] = {}
+    if type(attempt(AUTO, lambda: load_wrapper(folder, AUTO))) is PreTrainedTokenizerFast:
+        found[PLAIN] = found[AUTO]  # AutoTokenizer has just made that very call
+    else:
+        attempt(PLAIN, lambda: load_wrapper(folder))
+    if miniature:
+        attempt(ORIGINAL, lambda: load_wrapper(miniature))
+        attempt(COPY, lambda: _saved_copy(miniature))
     return found
 
 
-def _behaviour(way: str, wrapper: Any, texts: list[str], has_dropout: bool) -> Behaviour:
+def _saved_copy(folder: Path) -> Any:
+    wrapper = load_wrapper(folder)
+    with library_errors("transformers cannot save the tokenizer"):
+        wrapper.save_pretrained(folder / "copy")
+    return load_wrapper(folder / "copy")
+
+
+def _behaviour(name: str, wrapper: Any, texts: list[str], has_dropout: bool) -> Behaviour:
     if has_dropout:
         wrapper.backend_tokenizer.model.dropout = None
-    with library_errors(f"{way} cannot encode"):
+    wrapper.split_special_tokens = False  # tokenizer.json alone cannot say otherwise
+    with library_errors(f"{name} cannot encode"):
         batch, pair = wrapper(texts, verbose=False), wrapper(*texts[:2], verbose=False)
-    return Behaviour(len(wrapper), [*batch["input_ids"], pair["input_ids"]])
+    backend = wrapper.backend_tokenizer
+    steps = backend.normalizer, backend.pre_tokenizer, backend.decoder
+    ids = [*batch["input_ids"], pair["input_ids"]]
+    return Behaviour(len(wrapper), ids, repr([*steps, wrapper.special_tokens_map]))

@@ -1,9 +1,17 @@
 """The decoder that undoes a pipeline."""
 
 from tokbuild.lexicon.ranges import escape
-from tokbuild.schema import decoders, models
+from tokbuild.schema import decoders, models, normalizers
 from tokbuild.schema.added_tokens import AddedToken
-from tokbuild.schema.component import Component, RegexPattern, StringPattern, Trait, steps_of
+from tokbuild.schema.component import (
+    Component,
+    RegexPattern,
+    StringPattern,
+    Trait,
+    parts_of,
+    steps_of,
+)
+from tokbuild.schema.ctc import EACH_CHARACTER, ctc_decoder, marking_spaces
 from tokbuild.schema.losses import drops_spaces
 from tokbuild.schema.models import affixes_of
 from tokbuild.schema.normalizers import Prepend, Replace
@@ -42,17 +50,36 @@ def with_token_guards(file: TokenizerFile, tokens: list[AddedToken]) -> Componen
     return decoders.Sequence.of(missing + steps) if missing else file.decoder
 
 
-def with_implied_options(step: Component, file: TokenizerFile) -> Component:
-    """A decoder step whose omitted options are taken from the model and the pre-tokenizer."""
+def with_implied_options(step: Component, file: TokenizerFile, pad: str | None) -> Component:
+    """A decoder step whose omitted options are taken from the rest of the tokenizer."""
     prefix, suffix = affixes_of(file.model)
     implied: dict[str, object] = {}
     if isinstance(step, decoders.WordPiece) and prefix:
         implied = {"prefix": prefix}
     elif isinstance(step, decoders.BPEDecoder) and suffix:
         implied = {"suffix": suffix}
+    elif isinstance(step, decoders.CTC):
+        known = {"pad_token": pad, "word_delimiter_token": Spelling.of(file).marker}
+        implied = {option: value for option, value in known.items() if value}
     elif isinstance(step, Metaspace):
         implied = next((dict(s) for s in file.text_steps if isinstance(s, Metaspace)), {})
     return step.replace(**{k: value for k, value in implied.items() if not step.spells_out(k)})
+
+
+def with_ctc_steps(file: TokenizerFile) -> TokenizerFile:
+    """Add what a CTC decoder presumes: a word delimiter, a blank and single letters."""
+    if not (ctc := ctc_decoder(file)):
+        return file
+    delimiter, vocab = ctc.word_delimiter_token, models.ids_of(file.model)
+    if " " in "".join(file.words("a b")) and (not vocab or delimiter in vocab):
+        parts = parts_of(file.normalizer)
+        file = file.replace(normalizer=normalizers.Sequence.of([*parts, marking_spaces(delimiter)]))
+    if ctc.pad_token in vocab and ctc.pad_token not in Spelling.of(file).added:
+        blank = AddedToken(id=0, content=ctc.pad_token)  # not special: decoding must not skip it
+        file = file.replace(added_tokens=[*file.added_tokens, blank])
+    if isinstance(file.model, models.WordLevel) and not file.pre_tokenizer:
+        file = file.replace(pre_tokenizer=EACH_CHARACTER)
+    return file
 
 
 def _restoring_spaces(file: TokenizerFile, spelling: Spelling) -> list[Component]:

@@ -6,6 +6,7 @@ from typing import Any
 from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.recipe import steps
 from tokbuild.recipe.model import Recipe
+from tokbuild.recipe.resolve.kmers import kmer_tokens
 from tokbuild.recipe.resolve.numbering import with_tokens
 from tokbuild.schema import models
 from tokbuild.schema.models import AnyModel
@@ -99,6 +100,8 @@ def _ready_made(written: steps.Model, options: AnyModel, root: Path) -> AnyModel
     given, from_file, merges_file = written.vocab, None, None
     ids: dict[str, int]
     scores: list[float] | None = None
+    if isinstance(given, steps.Kmers):
+        given = kmer_tokens(given)
     if isinstance(given, str):
         from_file = vocab_files.read_vocab(project_file(root, given, ("model", "vocab")))
         ids, scores = from_file.ids, from_file.scores

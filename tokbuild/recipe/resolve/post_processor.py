@@ -1,12 +1,13 @@
 """A recipe's post-processor as a schema component. Tokens are named here; ids come later."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting, nearest, refuse
 from tokbuild.recipe import steps
 from tokbuild.schema import post_processors
-from tokbuild.schema.component import Component
+from tokbuild.schema.component import Component, steps_of
+from tokbuild.schema.offsets import adds_trimmed_space, trims_offsets
 from tokbuild.schema.post_processors import (
     NamedSlot,
     Piece,
@@ -15,7 +16,11 @@ from tokbuild.schema.post_processors import (
     TextSlot,
     TokenPiece,
 )
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Role
+
+_OPENING: tuple[Role, ...] = ("bos", "cls")
+_CLOSING: tuple[Role, ...] = ("eos", "sep")
 
 
 def resolve_post_processor(
@@ -32,6 +37,76 @@ def resolve_post_processor(
             resolved.append(step)
     refuse(faults)
     return post_processors.Sequence.of(resolved)
+
+
+def following_roles(
+    processor: Component | None, old: Mapping[Role, str], new: Mapping[Role, str]
+) -> Component | None:
+    """A base's post-processor, writing the token that now has each role: `$A </s>` -> `$A <stop>`.
+
+    One token may be both `bos` and `eos`, so its place decides which it is.
+    """
+
+    def current(token: str, is_before: bool, is_outermost: bool = True) -> str:
+        near, far = (_OPENING, _CLOSING) if is_before else (_CLOSING, _OPENING)
+        held = [r for r in near if old.get(r) == token] or [r for r in far if old.get(r) == token]
+        if is_outermost and token not in (*old.values(), *new.values()):
+            held = [role for role in near if role not in old]  # a base that names no roles
+        return next((new[role] for role in held if new.get(role, token) != token), token)
+
+    def renamed(step: post_processors.TemplateProcessing, pieces: list[Piece]) -> Iterator[Piece]:
+        texts = [at for at, piece in enumerate(pieces) if isinstance(piece, TextPiece)]
+        ends = [
+            p.SpecialToken.id
+            for p in step.single[:1] + step.single[-1:]
+            if isinstance(p, TokenPiece)
+        ]
+        for at, piece in enumerate(pieces):
+            if isinstance(piece, TokenPiece):
+                slot = piece.SpecialToken
+                opens = at < min(texts, default=0) or (at + 1 in texts and at - 1 not in texts)
+                if step.special_tokens[slot.id].tokens == [slot.id]:
+                    token = current(slot.id, opens, slot.id in ends)
+                    piece = TokenPiece(SpecialToken=slot.replace(id=token))
+            yield piece
+
+    def follow(step: Component) -> Component:
+        if isinstance(step, post_processors.BertProcessing | post_processors.RobertaProcessing):
+            cls, sep = current(step.cls[0], True), current(step.sep[0], False)
+            return step.replace(cls=(cls, step.cls[1]), sep=(sep, step.sep[1]))
+        if not isinstance(step, post_processors.TemplateProcessing):
+            return step
+        single, pair = list(renamed(step, step.single)), list(renamed(step, step.pair))
+        if (single, pair) == (step.single, step.pair):
+            return step
+        named = {
+            name: step.special_tokens.get(name) or TemplateToken(id=name, ids=[0], tokens=[name])
+            for name in sorted(
+                p.SpecialToken.id for p in single + pair if isinstance(p, TokenPiece)
+            )
+        }
+        return step.replace(single=single, pair=pair, special_tokens=named)
+
+    return _changed(processor, list(map(follow, steps_of(processor))))
+
+
+def with_offsets_kept(file: TokenizerFile, is_inherited: bool) -> Component | None:
+    """The post-processor, set so that trimming takes only real spaces off a span, and only once."""
+    fitted: list[Component] = []
+    for step in steps_of(file.post_processor):
+        implied = {}
+        if trims_offsets(step) and any(map(trims_offsets, fitted)):
+            implied = {"trim_offsets": False}
+        elif trims_offsets(step) and adds_trimmed_space(file):
+            implied = {"add_prefix_space": True}
+        is_open = is_inherited or not any(map(step.spells_out, implied))
+        fitted.append(step.replace(**implied) if is_open else step)
+    return _changed(file.post_processor, fitted)
+
+
+def _changed(processor: Component | None, parts: list[Component]) -> Component | None:
+    """An unchanged post-processor keeps its nesting, and so its bytes."""
+    return processor if parts == steps_of(processor) else post_processors.Sequence.of(parts)
 
 
 def undeclared(token: str, declared: Collection[str], key: Key) -> Diagnostic:
@@ -52,7 +127,9 @@ def _template(step: steps.TemplateProcessing, declared: Collection[str]) -> Comp
         if "".join(p.Sequence.id for p in pieces if isinstance(p, TextPiece)) != texts:
             wanted = " and then ".join(f"`${text}`" for text in texts)
             message = f"`{field}` must hold {wanted}, exactly once, or text is lost or repeated"
-            faults.append(Diagnostic(message, "part the pieces by spaces: `<s> $A </s>`", (field,)))
+            faults.append(
+                Diagnostic(message, "separate the pieces by spaces: `<s> $A </s>`", (field,))
+            )
             continue
         for name in (piece.SpecialToken.id for piece in pieces if isinstance(piece, TokenPiece)):
             if name not in named:
@@ -104,7 +181,10 @@ def _bert_style(
             raise TokbuildError(undeclared(token, declared, (role,)))
         return token, 0
 
-    fields = dict(step) | {"sep": look_up("sep", "eos"), "cls": look_up("cls", "bos")}
+    fields = step.model_dump(exclude_unset=True) | {
+        "sep": look_up("sep", "eos"),
+        "cls": look_up("cls", "bos"),
+    }
     if isinstance(step, steps.BertProcessing):
         return post_processors.BertProcessing.model_validate(fields)
     return post_processors.RobertaProcessing.model_validate(fields)

@@ -1,14 +1,18 @@
 """A recipe's special and added tokens: which there are, and their roles."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tokbuild.diagnostics import Diagnostic, Key
+from tokbuild.diagnostics import Diagnostic, Key, collecting
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.model_options import keeps_base_vocabulary
-from tokbuild.recipe.sections import TokenEntry
+from tokbuild.recipe.sections import TokenEntry, TokenFile
 from tokbuild.recipe.steps import Unigram
+from tokbuild.recipe.word_files import lines_of, refuse_file_names
 from tokbuild.schema.added_tokens import AddedToken
+from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.post_processors import tokens_added_by
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import ROLES, Definition, Role
 
 
@@ -24,8 +28,7 @@ class Declared:
 def declare(recipe: Recipe, faults: list[Diagnostic]) -> tuple[list[Declared], dict[Role, str]]:
     """The recipe's tokens in the order written, each once, and the token of each role."""
     section = recipe.special_tokens
-    written = [(("special_tokens", *key), entry) for key, entry in section.in_order()]
-    written += [(("added_tokens", index), entry) for index, entry in enumerate(recipe.added_tokens)]
+    written = _entries(recipe, faults)
     roles = {role: entry.content for role in ROLES if (entry := getattr(section, role))}
     if unknown := _unknown_of_model(recipe, [entry for _, entry in written]):
         if roles.setdefault("unk", unknown) != unknown:
@@ -56,6 +59,50 @@ def declare(recipe: Recipe, faults: list[Diagnostic]) -> tuple[list[Declared], d
             message = f"`{text}` is given twice, with different options"
             faults.append(Diagnostic(message, "give its options once", key))
     return list(declared.values()), roles
+
+
+def listed_entries(recipe: Recipe) -> list[tuple[Key, TokenEntry | TokenFile]]:
+    specials = [(("special_tokens", *key), e) for key, e in recipe.special_tokens.in_order()]
+    return specials + [(("added_tokens", index), e) for index, e in enumerate(recipe.added_tokens)]
+
+
+def _entries(recipe: Recipe, faults: list[Diagnostic]) -> list[tuple[Key, TokenEntry]]:
+    """Each token with its key. Those of a file share the key that names the file."""
+    lists: dict[Key, list[TokenEntry | TokenFile]] = {
+        ("special_tokens", "additional"): recipe.special_tokens.additional,
+        ("added_tokens",): recipe.added_tokens,
+    }
+    for key, tokens in lists.items():
+        with collecting(faults):
+            refuse_file_names([getattr(t, "content", t) for t in tokens], recipe.root, key)
+    entries: list[tuple[Key, TokenEntry]] = []
+    for key, entry in listed_entries(recipe):
+        if isinstance(entry, TokenEntry):
+            entries.append((key, entry))
+            continue
+        options = entry.model_dump(exclude_unset=True, exclude={"file"})
+        with collecting(faults):
+            lines = lines_of(entry, recipe.root, key)
+            entries += [(key, TokenEntry(content=line, **options)) for line in lines]
+    return entries
+
+
+def matched_after_normalizing(file: TokenizerFile, declared: list[Declared]) -> list[AddedToken]:
+    """The added tokens, with `normalized` on for those that the normalizer itself writes."""
+    explicit = {item.token.content for item in declared if item.entry.spells_out("normalized")}
+    written = {token.content for _, token in tokens_written(file)} - explicit
+    normalizer = file.replace(pre_tokenizer=None)
+    intact = {text for text in written if normalizer.words(text) == [text]}
+    return [t.replace(normalized=True) if t.content in intact else t for t in file.added_tokens]
+
+
+def tokens_written(file: TokenizerFile) -> Iterator[tuple[Component, AddedToken]]:
+    """Each normalizer that writes the text of an added token that is matched before it runs."""
+    for step in steps_of(file.normalizer):
+        text = getattr(step, "content", "") or getattr(step, "prepend", "")
+        for token in file.added_tokens if len(text) > 1 else ():
+            if len(token.content) > 1 and token.content in text and not token.normalized:
+                yield step, token
 
 
 def _unknown_of_model(recipe: Recipe, entries: list[TokenEntry]) -> str | None:
@@ -100,6 +147,8 @@ def _is_in_use(token: AddedToken, recipe: Recipe, base: Definition, roles: dict[
     if its_roles := {role for role, text in base.wrapper.roles.items() if text == token.content}:
         unused = set() if base.file.model.unk_token else {"unk"}  # as in GPT-2
         return bool(its_roles - unused - roles.keys())
+    if token.content in base.wrapper.named_tokens.values():
+        return True
     processor = None if recipe.spells_out("post_processor") else base.file.post_processor
     chat = "" if recipe.wrapper.has_chat_template else str(base.wrapper.chat_template or "")
     return token.content in chat or token.content in dict(tokens_added_by(processor))

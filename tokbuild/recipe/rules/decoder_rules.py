@@ -7,6 +7,7 @@ from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quot
 from tokbuild.recipe.resolve.decoder import derive_decoder
 from tokbuild.schema import decoders, models
 from tokbuild.schema.component import Component, StringPattern, steps_of
+from tokbuild.schema.ctc import ctc_decoder, with_blanks
 from tokbuild.schema.losses import drops_spaces
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -21,9 +22,13 @@ def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
         return
     help = f"remove `decoder` to have it derived, as {derived.model_dump_json()}"
     is_spacing_lost = drops_spaces(file) and not any(models.affixes_of(file.model))
+    if (ctc := ctc_decoder(file)) and (fault := _ctc_fault(file, ctc)):
+        yield Diagnostic(*fault, ("decoder",))
+        return
     for tokens in _token_lists(file):
+        frames = with_blanks(tokens, ctc.pad_token) if ctc else tokens
         try:
-            given, wanted = _decode(file.decoder, tokens), _decode(derived, tokens)
+            given, wanted = _decode(file.decoder, frames), _decode(derived, tokens)
         except TokbuildError as error:
             yield Diagnostic(error.diagnostics[0].message, help, ("decoder",))
             return
@@ -33,6 +38,19 @@ def decoder_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
             message = f"the decoder does not undo the pipeline: {quoted(wanted)} comes back as"
             yield Diagnostic(f"{message} {quoted(given)}", help, ("decoder",))
             return
+
+
+def _ctc_fault(file: TokenizerFile, ctc: decoders.CTC) -> tuple[str, str] | None:
+    if ctc.pad_token not in file.token_ids():
+        message = f"CTC's blank `{ctc.pad_token}` is not a token, so no letter could be doubled"
+        return message, "set `special_tokens.pad`"
+    marker = Spelling.of(file).marker
+    if marker and marker != ctc.word_delimiter_token:
+        message = f"the pipeline writes `{marker}` for a space, not `{ctc.word_delimiter_token}`"
+        return message, "remove `word_delimiter_token`"
+    if marker and not ctc.cleanup:
+        return f"without `cleanup`, CTC does not turn `{marker}` into a space", "remove `cleanup`"
+    return None
 
 
 def _adds_first_space(file: TokenizerFile) -> bool:

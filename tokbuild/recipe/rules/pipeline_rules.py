@@ -7,31 +7,40 @@ import re
 from collections.abc import Iterator
 
 from tokbuild.diagnostics import Diagnostic, Key, quoted
+from tokbuild.recipe.resolve.tokens import tokens_written
 from tokbuild.recipe.rules.decoder_rules import decoder_faults
 from tokbuild.recipe.rules.step_rules import step_fault, words_after
 from tokbuild.schema import models
-from tokbuild.schema.component import Chain, Component, Trait, steps_of
+from tokbuild.schema.component import Component, Trait, parts_of
 from tokbuild.schema.lengths import FixedPadding
+from tokbuild.schema.normalizers import Replace
+from tokbuild.schema.offsets import adds_trimmed_space, trims_offsets, wrong_spans
 from tokbuild.schema.pre_tokenizers import ByteLevel, Metaspace
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _KeyedStep = tuple[Key, Component]
 
+_OFFSET_TEXTS = ("hello big world", "a12, 字b")
+
 
 def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diagnostic]:
     """Everything wrong with a pipeline, whatever its vocabulary."""
-    steps = _keyed(file, "normalizer") + _keyed(file, "pre_tokenizer")
-    faults = [fault for step in steps + _keyed(file, "decoder") if (fault := step_fault(*step))]
+    steps = keyed_steps(file, "normalizer") + keyed_steps(file, "pre_tokenizer")
+    faults = [
+        fault for step in steps + keyed_steps(file, "decoder") if (fault := step_fault(*step))
+    ]
     if not faults:  # the rest runs the steps
         faults = [*_order_faults(file, steps), *_model_faults(file)]
+        faults += _unmatched_token_faults(file, steps)
+        faults = faults or list(_offset_faults(file))
     if with_decoder and not faults:
         faults = list(decoder_faults(file))
     return [*faults, *_template_faults(file), *_length_faults(file)]
 
 
-def _keyed(file: TokenizerFile, section: str) -> list[_KeyedStep]:
-    component = getattr(file, section)
-    parts = component.parts if isinstance(component, Chain) else steps_of(component)
+def keyed_steps(file: TokenizerFile, section: str) -> list[_KeyedStep]:
+    """Each step with the key that a recipe has for it."""
+    parts = parts_of(getattr(file, section))
     return [((section, index), step) for index, part in enumerate(parts) for step in part.steps()]
 
 
@@ -57,7 +66,9 @@ def _order_faults(file: TokenizerFile, steps: list[_KeyedStep]) -> Iterator[Diag
 def _conflict(file: TokenizerFile, first: _KeyedStep, second: _KeyedStep) -> tuple[str, str] | None:
     """Why one step must not follow another, and how to fix it."""
     before, step = first[1], second[1]
-    if Trait.RESPELLS_SPACE in before.traits & step.traits:
+    marker = before.space_marker if isinstance(before, Replace) else None
+    is_same_marker = isinstance(step, Metaspace) and step.replacement == marker
+    if Trait.RESPELLS_SPACE in before.traits & step.traits and not is_same_marker:
         return f"{before.type} and {step.type} both re-spell spaces", "keep one of them"
     if Trait.RESPELLS_BYTES in before.traits:
         message = f"{step.type} after {before.type} would see stand-ins for bytes, not text"
@@ -70,7 +81,7 @@ def _conflict(file: TokenizerFile, first: _KeyedStep, second: _KeyedStep) -> tup
         return message, "set `add_prefix_space: false`"
     if isinstance(step, ByteLevel) and removes_space and not models.affixes_of(file.model)[1]:
         message = f"{before.type} drops white space before ByteLevel, so words run together"
-        return message, "use `{type: Split, pattern: {Preset: multilingual}}` in its place"
+        return message, "use `{type: Split, pattern: {Preset: qwen35}}` in its place"
     if not isinstance(step, Metaspace):
         return None
     if removes_space and step.prepend_scheme != "always":
@@ -102,7 +113,8 @@ def _model_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
     if falls_back and (prefix or suffix):
         message = "with `byte_fallback`, the library spells the affix into the text as bytes"
         yield Diagnostic(message, "drop the affix, or `byte_fallback`", ("model", "byte_fallback"))
-    if isinstance(model, models.BPE) and model.ignore_merges and (falls_back or suffix):
+    names_byte = falls_back and "<0x41>" in file.words("<0x41>") + file.words("a <0x41>")
+    if isinstance(model, models.BPE) and model.ignore_merges and (names_byte or suffix):
         taken = "lose its end-of-word suffix" if suffix else "be a byte, if it reads `<0x41>`"
         message = f"with `ignore_merges`, a word that is in the vocabulary would {taken}"
         yield Diagnostic(message, "remove `ignore_merges`", ("model", "ignore_merges"))
@@ -113,8 +125,42 @@ def _model_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
             yield Diagnostic(message, help, ("model", field))
 
 
+def _unmatched_token_faults(file: TokenizerFile, steps: list[_KeyedStep]) -> Iterator[Diagnostic]:
+    for step, token in tokens_written(file):
+        if file.replace(pre_tokenizer=None).words(token.content) == [token.content]:
+            help = "give the token `normalized: true`"
+        elif step.type == "Prepend":
+            help = "put the token in a `post_processor` template instead"
+        else:
+            help = "the normalizer must leave the token's own text as it is: spell it otherwise"
+        yield Diagnostic(
+            f"{step.type} writes `{token.content}` after added tokens have been matched, "
+            "so it would be split as text",
+            help,
+            next(key for key, each in steps if each is step),
+        )
+
+
+def _offset_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
+    """Found by a trial in which each word is one token."""
+    trimming = [pair for pair in keyed_steps(file, "post_processor") if trims_offsets(pair[1])]
+    if not trimming:
+        return
+    words = dict.fromkeys(["", *(word for text in _OFFSET_TEXTS for word in file.words(text))])
+    model = models.WordLevel(vocab={word: id_ for id_, word in enumerate(words)}, unk_token="")
+    trial = file.replace(model=model, added_tokens=[], truncation=None, padding=None)
+    if wrong := next(wrong_spans(trial, trial.runtime(), _OFFSET_TEXTS), None):
+        key, step = trimming[-1]
+        help = "set `trim_offsets: false`"
+        if len(trimming) == 1 and adds_trimmed_space(file) and not dict(step)["add_prefix_space"]:
+            help = "set its `add_prefix_space: true`, since the pipeline adds a space"
+        yield Diagnostic(f"{step.type} trims more than spaces off the offsets: {wrong}", help, key)
+
+
 def _template_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
-    adding = [(k, s) for k, s in _keyed(file, "post_processor") if Trait.ADDS_TOKENS in s.traits]
+    adding = [
+        (k, s) for k, s in keyed_steps(file, "post_processor") if Trait.ADDS_TOKENS in s.traits
+    ]
     for key, step in adding[1:]:
         message = f"{step.type} after {adding[0][1].type}: only one step may add tokens"
         yield Diagnostic(message, "put all tokens into one template", key)

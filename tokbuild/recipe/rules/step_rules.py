@@ -15,6 +15,8 @@ from tokbuild.system.panics import hiding_panics
 
 _CHARACTERS = string.printable + "éΣσжאبहिก한あア字。😀\u0301\xa0\x01"
 _LONGEST_SHOWN = 200
+_BACKSLASH_REFERENCE = re.compile(r"\\(?:[0-9&]|[gk]<\w+>)")
+_DOLLAR_REFERENCE = re.compile(r"\$(?:[0-9&]|\{\w+\}|<\w+>)")
 _ESCAPE_OR_CLASS = re.compile(r"\\(?:[pPx]\{[^}]*\}|.)|\[(?:\\.|[^\\\]])*\]", re.DOTALL)
 
 
@@ -26,6 +28,13 @@ def step_fault(key: Key, step: Component) -> Diagnostic | None:
         help = "patterns use Oniguruma's syntax, as Ruby does, and not Python's"
         message = f"the pattern `{pattern.Regex[:_LONGEST_SHOWN]}` is wrong: {fault}"
         return Diagnostic(message, help, (*key, "pattern", "Regex"))
+    if isinstance(step, Replace) and (reference := _group_reference(step)):
+        return Diagnostic(
+            f"Replace has no group references, so it would write the characters `{reference}`",
+            r"match only what changes, with lookarounds: `(?<=l)(?=e)` and `content: ' '` "
+            "put a space between `l` and `e`",
+            (*key, "content"),
+        )
     if isinstance(step, Precompiled) and not is_whole_charsmap(step.precompiled_charsmap):
         help = "copy all of it from a tokenizer.json, or take that tokenizer as `base`"
         return Diagnostic("this is not a whole SentencePiece table", help, key)
@@ -61,6 +70,18 @@ def _regex_fault(regex: str) -> str | None:
     if found := re.search(r"\\U[0-9A-Fa-f]{8}", regex.replace("\\\\", "_")):
         return rf"`{found[0]}` is not a character here; write it as `\x{{1F600}}`"
     return None
+
+
+def _group_reference(step: Replace) -> str | None:
+    r"""`\1`, `$1` or the like. Where a pattern without groups matches a `$`, `$0` is a price."""
+    if not isinstance(step.pattern, RegexPattern):
+        return None
+    regex = step.pattern.Regex
+    has_group = re.search(r"\((?!\?)|\(\?<\w", _ESCAPE_OR_CLASS.sub("_", regex))
+    is_price = not has_group and re.search(r"\\\$|\[[^]]*\$|\\p\{Sc\}", regex)
+    found = _BACKSLASH_REFERENCE.search(step.content)
+    found = found or (None if is_price else _DOLLAR_REFERENCE.search(step.content))
+    return found[0] if found else None
 
 
 def _samples(pattern: str) -> list[str]:

@@ -1,0 +1,23 @@
+description: Characters of transcripts, as labels for a speech model with a CTC head
+
+# Keep what can be heard: letters, their marks, digits and apostrophes.
+normalizer:
+  - NFC
+  - {type: Lowercase, final_sigma: true}
+  - {type: Replace, pattern: {String: "’"}, content: "'"}
+  - {type: Replace, pattern: {Regex: '[^\p{L}\p{M}\p{N}'']+'}, content: " "}
+  - Strip
+  - {type: Replace, pattern: {String: " "}, content: "|"}
+pre_tokenizer: {type: Split, pattern: {Regex: '[\s\S]'}} # a piece for each character
+model: WordLevel
+trainer:
+  vocab_size: 10000 # room for every character of the corpus; `min_frequency` drops rare ones
+  allow_smaller: true
+
+special_tokens:
+  pad: <pad> # the blank, with id 0
+  unk: <unk>
+
+# Collapses repeats, drops blanks, and turns | into a space. Decode with skip_special_tokens=False:
+# otherwise the blank goes first, and a double letter becomes a single one.
+decoder: CTC
