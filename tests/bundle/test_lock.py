@@ -22,7 +22,7 @@ def lock(project):
 def test_the_lock_is_toml_with_the_digest_of_the_output(project, lock):
     facts = tomllib.loads(lock.read_text(encoding="utf-8"))
     digest = hashlib.sha256((project.bundle / "tokenizer.json").read_bytes()).hexdigest()
-    assert (facts["format"], facts["output"]["tokenizer.json"]) == (1, f"sha256:{digest}")
+    assert (facts["format"], facts["output"]["tokenizer.json"]) == (2, f"sha256:{digest}")
     assert list(facts["sources"]) == ["text.txt"]
 
 
@@ -75,7 +75,7 @@ def test_a_lock_checked_out_on_windows_holds(project, lock):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("<<<<<<< HEAD\n", "damaged"), ("format = 2\n", "upgrade tokbuild")]
+    ("text", "words"), [("<<<<<<< HEAD\n", "damaged"), ("format = 3\n", "upgrade tokbuild")]
 )
 def test_an_unreadable_lock_is_replaced_only_on_request(project, lock, text, words):
     before = lock.read_bytes()

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from html.parser import HTMLParser
 from itertools import chain
 
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 from tests.review.samples import HOSTILE, LINES, byte_bpe, char_bpe, file_of, saved, unigram
 from tokbuild.diagnostics import printable
 from tokbuild.measure.comparison import compare_tokenizers
+from tokbuild.measure.comparison_tables import overview
 from tokbuild.measure.curve import tokens_by_size
+from tokbuild.verify.measurement import Sample
 from tokbuild.verify.metrics import Meter, measure
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -32,14 +35,14 @@ def test_the_curve_is_what_the_library_gives_with_fewer_merges(lines, affixes):
         made = [{model.product(*pair) for pair in model.merges[:end]} for end in (kept, None)]
         cut = file.replace(model=model.replace(merges=model.merges[:kept]))
         expected[len(model.vocab) - len(made[1] - made[0])] = measure(cut, [*lines, "x"]).tokens
-    curve = dict(tokens_by_size(meter, chain.from_iterable(meter.encode([*lines, "x"]))))
+    curve = dict(tokens_by_size(meter, Counter(chain.from_iterable(meter.encode([*lines, "x"])))))
     assert curve == (expected if model.merges else {})
 
 
 def test_scripts_share_out_every_byte_and_token():
     documents = ["12 είναι, is 字", "— 7 —", *LINES]
     files = {"bytes": file_of(byte_bpe()), "pieces": file_of(unigram())}
-    [comparison] = compare_tokenizers(files, {"text": documents}, curves=False)
+    [comparison] = compare_tokenizers(files, Sample("", {"text": documents}), False).corpora
     for result in comparison.results:
         assert list(result.scripts) == ["Greek", "Latin", "Common", "Han"]
         assert sum(part.tokens for part in result.scripts.values()) == result.figures.tokens
@@ -52,9 +55,10 @@ def test_text_that_vanishes_is_counted():
     lossy = char_bpe(pre_tokenizer=None)
     lossy.model.unk_token = None
     files = {"sound": file_of(byte_bpe()), "lossy": file_of(lossy)}
-    [comparison] = compare_tokenizers(files, {"text": ["is字字字"]}, curves=False)
+    compared = compare_tokenizers(files, Sample("", {"text": ["is字字字"]}), curves=False)
+    [comparison] = compared.corpora
     assert [result.dropped_rate for result in comparison.results] == [0, 0.6]
-    assert "dropped" in comparison.table()[0]
+    assert "60.00% dropped" in next(overview(compared)).rows[1][2]
 
 
 def test_a_table_for_each_corpus_and_no_words_where_there_are_none(cli, tmp_path):
@@ -62,9 +66,9 @@ def test_a_table_for_each_corpus_and_no_words_where_there_are_none(cli, tmp_path
     (tmp_path / "han.txt").write_text("没有空格的文字\n", encoding="utf-8")
     tokenizer = byte_bpe()
     words = ["compare", saved(tokenizer, tmp_path / "a.json"), "--corpus", tmp_path / "spaced.txt"]
-    spaced, han = cli(*words, "--corpus", tmp_path / "han.txt").stdout.split("han.txt")
-    assert "tokens/word" in spaced
-    assert "tokens/word" not in han
+    spaced, han = cli(*words, "--corpus", tmp_path / "han.txt").stdout.split("han.txt:")
+    assert "tokens per word" in spaced
+    assert "tokens per word" not in han
     [result] = json.loads(cli(*words, "--json").stdout)["corpora"][0]["results"]
     assert result["figures"]["tokens"] == sum(len(tokenizer.encode(line)) for line in LINES)
     assert result["curve"][-1] == [330, result["figures"]["bytes_per_token"]]
@@ -139,8 +143,8 @@ def test_the_page_in_a_browser(page, tmp_path):
     assert_stays_text(done.stdout)
 
     pixels = (imread(shot)[:, :, :3] * 255).round().reshape(-1, 3)
-    first_bars, first_token = (0x00, 0x72, 0xB2), (0xCF, 0xE4, 0xFF)
-    assert (pixels == first_bars).all(axis=1).sum() > 5000
+    first_colour, first_token = (0x00, 0x72, 0xB2), (0xCF, 0xE4, 0xFF)
+    assert (pixels == first_colour).all(axis=1).sum() > 300
     assert (pixels == first_token).all(axis=1).sum() > 500
 
 

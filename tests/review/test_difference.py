@@ -7,16 +7,19 @@ from tokenizers import AddedToken, normalizers, pre_tokenizers, processors
 from tests.review.samples import HOSTILE, LINES, byte_bpe, char_bpe, file_of, saved, unigram
 from tokbuild.diagnostics import quoted
 from tokbuild.learn.extend.new_tokens import extend_tokenizer
-from tokbuild.measure.inputs import Sample, labels_for
+from tokbuild.measure.inputs import labels_for
 from tokbuild.recipe.training import Extend
 from tokbuild.review.difference import diff_tokenizers
 from tokbuild.schema.wrapper import Definition, Wrapper
+from tokbuild.verify.measurement import Sample
 
-NO_SAMPLE = Sample("", [])
+NO_SAMPLE = Sample("", {})
 
 
 def diff(old, new, sample=LINES):
-    return diff_tokenizers(Definition(file_of(old)), Definition(file_of(new)), Sample("", sample))
+    return diff_tokenizers(
+        Definition(file_of(old)), Definition(file_of(new)), Sample("", {"text": sample})
+    )
 
 
 def test_other_spellings_of_the_same_pipeline_are_identical():

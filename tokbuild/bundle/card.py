@@ -1,29 +1,30 @@
 """The bundle's README.md: a model card."""
 
 import json
+from collections.abc import Iterator
 
 from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.markdown import code, prose, table
+from tokbuild.system.section import Section, Verbatim, markdown
+from tokbuild.verify.figure_names import label, shown
+from tokbuild.verify.figure_tables import measurement_sections, size_text, without_empty_columns
+from tokbuild.verify.measurement import TRAINING
 from tokbuild.verify.portability import preset_name
 from tokbuild.verify.report import Report
 
 _STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
-_FIGURES = {
-    "tokens_per_word": ("tokens per word", "{:.3f}"),
-    "bytes_per_token": ("bytes per token", "{:.3f}"),
-    "unknown_rate": ("unknown tokens", "{:.2%}"),
-    "byte_fallback_rate": ("partial characters", "{:.2%}"),
-}
 _LONGEST_SETTING = 80
 
 
 def model_card(definition: Definition, report: Report) -> str:
-    file, ids = definition.file, definition.file.token_ids()
+    file = definition.file
+    ids = {token.content: token.id for token in file.added_tokens}
     stages = [(stage, steps_of(getattr(file, stage))) for stage in _STAGES]
+    license = f"license: {json.dumps(report.license)}\n" if report.license else ""
     sections = [
-        "---\nlibrary_name: transformers\ntags: [tokenizer, tokbuild]\n---",
+        f"---\nlibrary_name: transformers\n{license}tags: [tokenizer, tokbuild]\n---",
         f"# {prose(report.name)}",
         prose(report.description or ""),
         f"A {file.model.type} tokenizer with {report.vocab_size:,} tokens, built with tokbuild. "
@@ -37,50 +38,42 @@ def model_card(definition: Definition, report: Report) -> str:
     if roles := definition.wrapper.roles:
         rows = [(role, code(token), ids[token]) for role, token in roles.items()]
         sections += [table(["Role", "Token", "Id"], rows)]
-    if report.sources:
-        header, *sources = source_rows(report)
-        sections += ["## Sources", table(header, [(code(row[0]), *row[1:]) for row in sources])]
-    if report.figures:
-        header, *figures = figure_rows(report)
-        sections += ["## Figures", table(header, figures)]
+    if tables := list(map(markdown, report_sections(report))):
+        sections += ["## Figures", *tables]
+    checks = [f"- {c.name} ({c.status}): {prose(c.detail)}" for c in report.checks]
     sections += [
-        "## Checks passed",
-        "\n".join(f"- {check.name}: {prose(check.detail)}" for check in report.checks),
+        "## Checks",
+        "\n".join(checks),
         "## What decoding does not give back",
         "\n".join(f"- {prose(loss)}" for loss in report.losses) or "Nothing: every byte returns.",
+        report.card_text,
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def figure_rows(report: Report) -> list[list[str]]:
-    """A table with a header, for the card and for the terminal."""
-    columns = [figures for figures in (report.base_figures, report.figures) if figures]
-    names = ["base", "now"] if report.base_figures else [""]
-    rows = [[f"on {report.measured_on} ({size_text(columns[0].bytes)})", *names]]
-    for field, (label, form) in _FIGURES.items():
-        values = [getattr(figures, field) for figures in columns]
-        if any(values):
-            rows.append([label, *map(form.format, values)])
-    return rows
+def report_sections(report: Report) -> Iterator[Section]:
+    """The tables of a build, for the card and for the terminal."""
+    if report.measurement:
+        yield from measurement_sections(report.measurement, report.base_measurement, "base → now")
+        if report.sources:
+            yield _training_section(report, report.measurement.kind != TRAINING)
+    yield from report.sections.values()
 
 
-def source_rows(report: Report) -> list[list[str]]:
-    return [["source", "size", "share", "tokens per word", "bytes per token"]] + [
-        [
-            source.label,
-            size_text(source.bytes),
-            f"{source.share:.1%}",
-            f"{source.tokens_per_word:.3f}" if source.tokens_per_word else "n/a",
-            f"{source.bytes_per_token:.3f}",
-        ]
+def _training_section(report: Report, with_figures: bool) -> Section:
+    fields = ("bytes_per_token", "tokens_per_word") if with_figures else ()
+    rows = [
+        {
+            "source": Verbatim(source.label),
+            label("documents"): shown("documents", source.documents),
+            "size": size_text(source.bytes),
+            "share": f"{source.share:.1%}",
+            **{label(field): shown(field, getattr(source, field)) for field in fields},
+        }
         for source in report.sources
     ]
-
-
-def size_text(size: float) -> str:
-    from rich.filesize import decimal
-
-    return decimal(int(size))
+    note = " (the figures are on this training text)" * with_figures
+    return Section(f"Trained on{note}:", without_empty_columns(rows))
 
 
 def _step(step: Component) -> str:

@@ -8,11 +8,13 @@ from tokbuild.bundle.card import model_card
 from tokbuild.bundle.vocab_table import vocab_table
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.schema.wrapper import Definition
-from tokbuild.system.atomic_files import foreign_files, whole_folder
+from tokbuild.system.atomic_files import foreign_files, is_edited, whole_folder
 from tokbuild.system.worker import Worker
 from tokbuild.verify.checks import require
 from tokbuild.verify.load_test import check_in_place
 from tokbuild.verify.report import Report
+
+CARD = "README.md"
 
 # transformers lets these override tokenizer_config.json.
 _OVERRIDING_FILES = (
@@ -31,6 +33,12 @@ def staged(target: Path, worker: Worker) -> Iterator[Path]:
             f"`{target / stale[0]}` is not from this build, and would override its settings",
             "delete it, or choose another output folder",
         )
+    if is_edited(target, CARD):
+        raise TokbuildError.of(
+            f"`{target / CARD}` has been edited, and the new one would lack your changes",
+            "put them in the recipe, as `card.license` and `card.text` or `card.text_file`; "
+            "then delete that file",
+        )
     with whole_folder(target) as staging:
         yield staging.path
         staging.seal()
@@ -41,4 +49,4 @@ def staged(target: Path, worker: Worker) -> Iterator[Path]:
 def write_card(folder: Path, definition: Definition, report: Report) -> None:
     """The files that are for people: the model card and the readable vocabulary."""
     (folder / "vocab.tsv").write_bytes(vocab_table(definition.file).encode())
-    (folder / "README.md").write_bytes(model_card(definition, report).encode())
+    (folder / CARD).write_bytes(model_card(definition, report).encode())

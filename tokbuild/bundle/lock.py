@@ -5,9 +5,11 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tokbuild.bundle.source_digests import compare_sources, locked_sources
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, inert_json
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
@@ -17,18 +19,23 @@ from tokbuild.system.atomic_files import read_text, write_file
 if TYPE_CHECKING:
     from tokbuild.verify.report import Report
 
-FORMAT = 1
-SECTIONS = ("recipe", "pipeline", "sources", "output", "figures", "splits")
+FORMAT = 2
+INPUT_SECTIONS = ("recipe", "pipeline", "sources")
 
 Facts = dict[str, dict[str, Any]]  # by section, then by name
 
 _HEADER = "# Written by `tokbuild build`. Commit it with the recipe; do not edit it."
-_TRAINING_KEYS = {"name", "corpus", "evaluation"}
-_PATH_KEYS = {"files", "dataset", "revision"}  # recorded under [sources], without absolute paths
+_TRAINING_KEYS = {"name", "corpus", "evaluation", "balance", "runtimes"}
+_PATH_KEYS = {"files", "dataset", "revision", "parallel"}  # under [sources], by portable names
+_NOT_BY_SOURCE = {"documents", "words", "vocabulary_use", "renyi_efficiency"}
 _LONGEST_VALUE = 400
 _MAX_BYTES = 64 << 20
 _MOST_SHOWN = 3
 _REWRITE = "run `tokbuild build` without `--locked`, then review and commit the lock"
+_KEEP_LINE_ENDS = (
+    "if git has converted the line ends of the corpus, mark it `-text` in .gitattributes and "
+    f"check it out again; otherwise {_REWRITE}"
+)
 
 
 def lock_text(job: Job, definition: Definition, report: "Report") -> str:
@@ -44,13 +51,12 @@ def lock_text(job: Job, definition: Definition, report: "Report") -> str:
         for token in pipeline.pop("added_tokens")
     }
     digests = {name: text_digest(text) for name, text in definition.files().items()}
-    figures = vars(report.figures) if report.figures else {}
     sections = {
         "recipe": _dotted_keys(settings),
         "pipeline": _dotted_keys(pipeline | {"added": tokens, "wrapper": definition.config()}),
-        "sources": _plain_keys(job.sources),
+        "sources": _plain_keys(locked_sources(job)),
         "output": _plain_keys({"tokens": report.vocab_size, **digests}),
-        "figures": _dotted_keys(figures),
+        **{name: _dotted_keys(facts) for name, facts in _measured(report).items() if facts},
         "splits": _plain_keys(report.splits),
     }
     lines = [_HEADER, f"format = {FORMAT}"]
@@ -59,26 +65,39 @@ def lock_text(job: Job, definition: Definition, report: "Report") -> str:
     return "\n".join(lines) + "\n"
 
 
-def read_lock(path: Path | None) -> Facts | None:
-    """None if there is no lock."""
-    return parse_lock(read_text(path, _MAX_BYTES), path) if path and path.exists() else None
+def _measured(report: "Report") -> Facts:
+    facts: Facts = {}
+    if measurement := report.measurement:
+        about = f"{measurement.kind}: the sum of the samples under [by_source], unweighted"
+        facts["figures"] = {"measured_on": about, **vars(measurement.total)}
+        facts["by_source"] = {
+            label: {name: value for name, value in vars(own).items() if name not in _NOT_BY_SOURCE}
+            for label, own in measurement.sources.items()
+        }
+        facts["parallel"] = vars(measurement.parity) if measurement.parity else {}
+    return facts | {name: section.facts for name, section in report.sections.items()}
 
 
-def parse_lock(text: str, path: Path) -> Facts:
+def parse_lock(text: str, path: Path) -> tuple[int, Facts]:
+    """Its format and its facts."""
     restore = "restore it from version control, or write a new one with `tokbuild build --update`"
     try:
         data = tomllib.loads(text)
-        facts = {section: dict(_leaves(data.get(section, {}), ())) for section in SECTIONS}
+        version = data.pop("format", None)
+        facts = {
+            section: {".".join(key): value for key, value in _leaves(data.get(section, {}), ())}
+            for section in [*INPUT_SECTIONS, "output", *data]
+        }
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         where = Location(str(path), int(line[1]) if line else None)
         raise TokbuildError.of(f"the lock is damaged: {error}", restore, location=where) from error
-    if (version := data.get("format")) != FORMAT:
+    if version not in range(1, FORMAT + 1):
         is_newer = isinstance(version, int) and version > FORMAT
         problem = f"has the newer format {version}" if is_newer else "has no valid `format` line"
         help = "upgrade tokbuild" if is_newer else restore
         raise TokbuildError.of(f"the lock {problem}", help, location=Location(str(path)))
-    return {s: {".".join(key): value for key, value in facts[s].items()} for s in SECTIONS}
+    return version, facts
 
 
 class Lock:
@@ -88,10 +107,11 @@ class Lock:
         self, recipe: Recipe, locked: bool = False, update: bool = False, is_repeatable: bool = True
     ) -> None:
         """A build from Python's own texts or splitter is not repeatable, and touches no lock."""
-        self.is_repeatable = is_repeatable
         self.path = recipe.lock_path if is_repeatable else None
-        self.facts = read_lock(self.path) if locked or not update else None
-        self._enforced = self.facts if locked else None
+        self.format, self.facts = FORMAT, Facts()
+        if self.path and self.path.exists() and (locked or not update):
+            self.format, self.facts = parse_lock(read_text(self.path, _MAX_BYTES), self.path)
+        self._is_enforced, self._has_other_line_ends = locked, False
         if locked and not self.facts:
             missing = (
                 f"there is no `{self.path}`"
@@ -103,23 +123,50 @@ class Lock:
         pinned = self.facts["sources"] if self.facts and not update else {}
         self.pins = {name: str(value) for name, value in pinned.items()}
 
+    def changed_sources(self, job: Job) -> dict[str, str]:
+        """The names under [sources] that differ in `job`, each as `compare_sources` has it."""
+        recorded, raw, now = self.facts["sources"], job.sources, locked_sources(job)
+        if self.format == 1:  # it has the digests of CRLF files as they are, and no file names
+            now = {n: raw[n] if raw[n] == recorded.get(n) else now[n] for n in raw}
+        return compare_sources(recorded, now)
+
     def check_sources(self, job: Job) -> None:
         """Under `--locked`, refuse changed sources before any training."""
-        if self._enforced and (changes := _diff(self._enforced["sources"], job.sources, False)):
+        if not self._is_enforced:
+            return
+        recorded = self.facts["sources"]
+        if changed := self.changed_sources(job):
+            changes = [f"`{name}` is {state}" for name, state in changed.items()]
             raise TokbuildError(_out_of_date("a source", changes, self.path))
+        self._has_other_line_ends = any(recorded[name] != job.sources[name] for name in job.sources)
 
     def check(self, text: str) -> None:
         """Under `--locked`, refuse a new text that differs, naming the earliest cause."""
-        if not (self._enforced and self.path):
+        if not (self._is_enforced and self.path):
             return
-        old, new = self._enforced, parse_lock(text, self.path)
-        for cause, sections in (("the recipe", SECTIONS[:2]), ("the output", SECTIONS[3:])):
-            if changes := [line for name in sections for line in _diff(old[name], new[name], True)]:
-                raise TokbuildError(_out_of_date(cause, changes, self.path))
+        old, (_, new) = self.facts, parse_lock(text, self.path)
+        if self.format == 1 and old["output"] == new["output"]:
+            return
+        # Line ends move the places at which a large source is sampled, and so its figures.
+        measured = [] if self._has_other_line_ends else old.keys() | new.keys()
+        stages = {
+            "the recipe": ["recipe", "pipeline"],
+            "the output": ["output"],
+            "a figure": sorted({*measured} - {*INPUT_SECTIONS, "output"}),
+        }
+        for cause, sections in stages.items():
+            pairs = ((old.get(name, {}), new.get(name, {})) for name in sections)
+            if changes := [line for pair in pairs for line in _diff(*pair)]:
+                fault = _out_of_date(cause, changes, self.path)
+                if self._has_other_line_ends and cause == "the output":
+                    fault = replace(fault, help=_KEEP_LINE_ENDS)
+                raise TokbuildError(fault)
 
     def save(self, text: str) -> None:
         """A file with the same values is not rewritten, even if its line endings differ."""
-        if self.path and self.facts != parse_lock(text, self.path):
+        if self._is_enforced or not self.path:
+            return
+        if (self.format, self.facts) != parse_lock(text, self.path):
             write_file(self.path, text)
 
 
@@ -129,12 +176,11 @@ def _out_of_date(cause: str, changes: list[str], path: Path | None) -> Diagnosti
     return Diagnostic(message, _REWRITE, location=Location(str(path)))
 
 
-def _diff(old: Mapping[str, Any], new: Mapping[str, Any], with_values: bool) -> list[str]:
+def _diff(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     def change(name: str) -> str:
         if name not in old or name not in new:
             return f"`{name}` is {'new' if name in new else 'gone'}"
-        values = f" from {str(old[name])[:40]} to {str(new[name])[:40]}"
-        return f"`{name}`" + values * with_values
+        return f"`{name}` from {str(old[name])[:40]} to {str(new[name])[:40]}"
 
     return [change(name) for name in {**new, **old} if old.get(name) != new.get(name)]
 

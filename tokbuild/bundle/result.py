@@ -1,7 +1,7 @@
 """A finished build: its result, and the record that tells whether it is still up to date."""
 
-import hashlib
-import json
+import importlib.metadata
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +14,19 @@ from tokbuild.bundle.lock import lock_text
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import file_digest, foreign_files, written_files
+from tokbuild.system.disk_cache import code_digest, key_of
 from tokbuild.verify.checks import Check
 from tokbuild.verify.report import Report
-from tokbuild.version import __version__
 
 RECORD = ".tokbuild-build.json"
+
+# Those that read the inputs, compute, write the files or test them. Some are optional.
+_LIBRARIES = (
+    *("datasets", "fonttools", "huggingface_hub", "pyarrow", "pydantic", "pyyaml"),
+    *("llvmlite", "numba", "numpy"),
+    *("gguf", "jinja2", "mistral-common", "protobuf", "sentencepiece", "tiktoken"),
+    *("tokenizers", "transformers"),
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,21 @@ def current_record(folder: Path, job: Job) -> Record | None:
 
 
 def _inputs(job: Job) -> str:
+    """A digest of all that can change the bundle or the outcome of its tests."""
     recipe = job.recipe
-    token_order = [key for key, _ in recipe.special_tokens.in_order()]
-    facts = [__version__, recipe.model_dump_json(exclude_unset=True), token_order, job.sources]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    return key_of(
+        recipe.model_dump_json(exclude_unset=True),
+        [role for role, _ in recipe.special_tokens.in_order()],
+        job.sources,
+        [source.facts() for source in job.corpus + job.evaluation],
+        code_digest(),
+        sys.version,
+        list(map(_release, _LIBRARIES)),
+    )
+
+
+def _release(library: str) -> str | None:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return None

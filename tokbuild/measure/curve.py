@@ -1,7 +1,7 @@
 """How a BPE would compress a text at each smaller size, worked out from its merge order."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 
 from tokbuild.learn.bpe.derived_merges import apply_merges, characters_of
@@ -12,8 +12,8 @@ _POINTS = 60
 _BYTES = frozenset(BYTE_TOKENS)
 
 
-def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
-    """(vocabulary size, tokens) if only the first merges were kept, for a text encoded as `ids`.
+def tokens_by_size(meter: Meter, counts: Counter[int]) -> list[tuple[int, int]]:
+    """(vocabulary size, tokens) if only the first merges were kept, from each id's count.
 
     Removing a merge splits each token that needed it into one more piece.
     """
@@ -21,7 +21,6 @@ def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
     if not isinstance(model, BPE) or not model.merges:
         return []
     ranks = {pair: rank for rank, pair in enumerate(model.merges)}
-    counts = Counter(ids)
     saved = [0] * len(model.merges)
     for id_, count in counts.items():
         token = meter.runtime.id_to_token(id_)
@@ -34,7 +33,7 @@ def tokens_by_size(meter: Meter, ids: Iterable[int]) -> list[tuple[int, int]]:
     for pair in model.merges:
         made.add(model.product(*pair))
         sizes.append(len(made))
-    alphabet, unmerged = meter.runtime.get_vocab_size() - len(made), counts.total() + sum(saved)
+    alphabet, unmerged = meter.vocab_size - len(made), counts.total() + sum(saved)
     savings = [0, *accumulate(saved)]
     # Evenly spaced on a logarithmic axis.
     growth = 1 + len(saved) / alphabet

@@ -2,44 +2,66 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from tokbuild.corpus.document import Document
-from tokbuild.formats.read.tokenizer_files import CONFIG, OLD_SETTINGS, TEMPLATE, files_of
+from tokbuild.bundle.lock import Lock
+from tokbuild.corpus.sources import OpenSource
+from tokbuild.formats.read.tokenizer_files import files_of, settings_files
 from tokbuild.loading import names_recipe, open_tokenizer
+from tokbuild.recipe.job import Job
+from tokbuild.recipe.model import Recipe
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 from tokbuild.verify.checks import awkward_texts
-
-SAMPLE_BYTES = 300_000
-
-
-class Sample(NamedTuple):
-    source: str  # in words, without users' text
-    documents: list[Document]
+from tokbuild.verify.measurement import Sample, recipe_sample, take_sample
 
 
 def open_pair(old: str, new: str) -> tuple[Definition, Definition]:
     """Where one is a file on its own, there are no wrapper settings to compare."""
     before, after = open_tokenizer(old), open_tokenizer(new)
     paths = (path for path in map(Path, (old, new)) if path.exists() and not names_recipe(path))
-    if any(files_of(path).keys().isdisjoint((CONFIG, TEMPLATE, *OLD_SETTINGS)) for path in paths):
+    if not all(settings_files(files_of(path)) for path in paths):
         return Definition(before.file), Definition(after.file)
     return before, after
 
 
-def choose_sample(corpus: Path | None, names: Iterable[str | Path], file: TokenizerFile) -> Sample:
-    """From `corpus`, else from the first recipe among `names` that has text, else built in."""
-    if corpus:
-        from tokbuild.corpus.sources import sample_file
+def choose_sample(
+    sources: Sequence[OpenSource], names: Iterable[str | Path], file: TokenizerFile
+) -> Sample:
+    """From `sources`, else from the first recipe among `names` that has text, else built in."""
+    return sample_of(jobs_among(names), sources) or built_in_sample(file)
 
-        return Sample("the given corpus", [*sample_file(corpus, SAMPLE_BYTES)])
-    for name in names:
-        if names_recipe(name) and (sample := _recipe_sample(name)):
-            return sample
-    return Sample("the built-in test sentences (`--corpus` takes yours)", [*awkward_texts(file)])
+
+def sample_of(
+    jobs: Iterable[Job], sources: Sequence[OpenSource], max_bytes: int | None = None
+) -> Sample | None:
+    if sources:
+        return take_sample(sources, max_bytes=max_bytes)
+    for job in jobs:
+        with job.recipe.locating():
+            if (sample := recipe_sample(job, max_bytes)).texts:
+                return sample
+    return None
+
+
+def built_in_sample(file: TokenizerFile) -> Sample:
+    kind = "the built-in test sentences (`--corpus` takes yours)"
+    return Sample(kind, {"built-in": [*awkward_texts(file)]})
+
+
+def jobs_among(names: Iterable[str | Path]) -> Iterator[Job]:
+    for recipe in map(Recipe.from_file, filter(names_recipe, names)):
+        with recipe.locating():
+            job = Job(recipe, Lock(recipe).pins)
+        yield job
+
+
+def files_read(jobs: Sequence[Job], sources: Sequence[OpenSource]) -> list[Path]:
+    """The local files of these sources and of the jobs' own."""
+    paths = [path for job in jobs for path in job.named_paths.values()]
+    sources = [*sources, *(source for job in jobs for source in job.corpus + job.evaluation)]
+    return paths + [Path(file.path) for source in sources for file in source.files]
 
 
 def files_named(tokenizers: Iterable[str], corpora: Iterable[Path | None]) -> list[Path]:
@@ -61,17 +83,3 @@ def labels_for(names: Iterable[str | Path]) -> dict[str, str]:
         seen[label] += 1
         labels[name] = label if seen[label] == 1 else f"{label} ({seen[label]})"
     return labels
-
-
-def _recipe_sample(path: str | Path) -> Sample | None:
-    from tokbuild.bundle.lock import Lock
-    from tokbuild.recipe.job import Job
-    from tokbuild.recipe.model import Recipe
-
-    recipe = Recipe.from_file(path)
-    with recipe.locating():
-        job = Job(recipe, Lock(recipe).pins)
-        sources = job.evaluation or job.corpus
-        documents = [d for source in sources for d in source.sample(SAMPLE_BYTES // len(sources))]
-    kind = "held-out text" if job.evaluation else "corpus"
-    return Sample(f"the recipe's {kind}", documents) if documents else None

@@ -1,76 +1,140 @@
-"""A difference in words and small tables, for a terminal or for a pull request."""
+"""A difference in the order of a reviewer's questions: verdict, cause, effect, examples, tokens."""
 
+import difflib
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tokbuild.diagnostics import counted, quoted
 from tokbuild.measure.phrasing import first_difference, in_a_row, shortened
 from tokbuild.measure.summary import describe_step
-from tokbuild.review.difference import Difference, Effect, Tokens
+from tokbuild.review.cause import Cause
+from tokbuild.review.difference import Difference
+from tokbuild.review.effect import Effect
 from tokbuild.review.setting_changes import SettingChange
+from tokbuild.review.vocabulary_changes import Tokens
+from tokbuild.system.section import Section, Verbatim
+from tokbuild.verify.figure_tables import measurement_sections
+from tokbuild.verify.metrics import ratio
 
 if TYPE_CHECKING:
     from tokbuild.review.since import RecipeChange
 
-Literally = Callable[[str], str]  # marks users' text, so that the medium shows it as it is
-
 _MOST_ROWS = 12
+_MOST_DIFF_LINES = 80
 _WIDTH = 60  # of a cell
+_LONGEST_LINE = 120  # of a template
+_NOTABLE_LOSS = 0.01
 _MEANINGS = {
-    "identical": "The tokenizer is the same.",
-    "additive": "Every old id is kept. Models trained on the old tokenizer only need rows for "
-    "any new tokens, which `tokbuild adapt` adds.",
+    "identical": "The ids, the decoding and the chats are the same.",
+    "additive": "Text that uses no new token keeps its ids. Models trained on the old tokenizer "
+    "only need rows for any new tokens, which `tokbuild adapt` adds.",
     "breaking": "Models trained on the old tokenizer cannot be trusted with the new one. "
     "`tokbuild adapt` moves them over, and they may then need fine-tuning.",
 }
+_SAME_TOKENS = "Models trained on the old tokenizer would get other input than they learned from."
 
 
-@dataclass(frozen=True)
-class Section:
-    """A sentence, and a table whose first row is its header."""
-
-    text: str
-    rows: list[list[str]] = field(default_factory=list)
-
-
-def sections_of(difference: Difference, literally: Literally) -> Iterator[Section]:
-    meaning = _MEANINGS[difference.verdict]
-    reasons = "; ".join(difference.reasons)
-    yield Section(f"{reasons[0].upper()}{reasons[1:]}. {meaning}" if reasons else meaning)
-    if changes := difference.components:
-        rows = [[literally(cell) for cell in _change_row(change)] for change in changes]
-        yield _listing("Changed components", ["setting", "old", "new"], rows, len(rows))
-    if difference.verdict != "identical":
-        yield from _token_sections(difference.tokens, literally)
+def sections_of(difference: Difference) -> Iterator[Section]:
+    yield Section(_verdict(difference))
+    if difference.cause:
+        yield from _cause_sections(difference.cause)
+    yield from _setting_sections(difference.components)
     if difference.sample:
-        yield from _effect_sections(difference.sample, literally)
+        yield from _effect_sections(difference.sample)
+    if difference.verdict != "identical":
+        yield from _token_sections(difference.tokens)
 
 
-def sections_of_recipe(change: "RecipeChange", literally: Literally) -> Iterator[Section]:
+def sections_of_recipe(change: "RecipeChange") -> Iterator[Section]:
     if change.difference:
-        yield from sections_of(change.difference, literally)
+        yield from sections_of(change.difference)
     elif change.obstacle:
         yield Section(
             "The old tokenizer cannot be built again, so nothing shows that its models still work: "
-            + literally(change.obstacle)
+            + change.obstacle
         )
     else:
         yield Section(f"This recipe is {change.status}.")
 
 
-def _listing(text: str, header: list[str], rows: list[list[str]], total: int) -> Section:
-    more = f" (the first {_MOST_ROWS}; `--json` lists all)" if total > _MOST_ROWS else ""
-    return Section(f"{text}{more}:", [header, *rows[:_MOST_ROWS]])
+def _verdict(difference: Difference) -> str:
+    tokens, sentences = difference.tokens, [_MEANINGS[difference.verdict]]
+    if reasons := "; ".join(difference.reasons):
+        has_work_for_adapt = tokens.added or tokens.removed or tokens.moved
+        sentences = [f"{reasons[0].upper()}{reasons[1:]}."]
+        sentences.append(_MEANINGS["breaking"] if has_work_for_adapt else _SAME_TOKENS)
+    sources = difference.sample.sources if difference.sample else {}
+    growth = {name: ratio(s.new.tokens, s.old.tokens) - 1 for name, s in sources.items()}
+    if losers := sorted((s for s in growth if growth[s] >= _NOTABLE_LOSS), key=growth.__getitem__):
+        sentences.append(
+            f"{len(losers)} of {counted(len(sources), 'source')} now "
+            f"take{'s' * (len(losers) == 1)} more tokens: `{losers[-1]}` "
+            f"{growth[losers[-1]]:.1%} more" + ", which is the most" * (len(losers) > 1) + "."
+        )
+    return " ".join(sentences)
 
 
-def _change_row(change: SettingChange) -> list[str]:
-    old, new = _describe(change.old), _describe(change.new)
+def _listing(title: str, header: list[str], rows: list[list[str]], total: int = 0) -> Section:
+    is_cut = (total or len(rows)) > _MOST_ROWS
+    more = f" (the first {_MOST_ROWS}; `--json` lists all)" * is_cut
+    return Section(f"{title}{more}:", [header, *rows[:_MOST_ROWS]])
+
+
+def _cause_sections(cause: Cause) -> Iterator[Section]:
+    if cause.keys:
+        rows = [
+            _change_row(key.key + f" ({key.source})" * bool(key.source), *map(_as_yaml, sides))
+            for key in cause.keys
+            for sides in [(key.old, key.new)]
+        ]
+        yield _listing("Changed in the recipe", ["key", "old", "new"], rows)
+    if cause.files:
+        rows = [[Verbatim(name), state] for name, state in cause.files.items()]
+        yield _listing("Changed among the files that it reads", ["file", "is"], rows)
+
+
+def _setting_sections(changes: Sequence[SettingChange]) -> Iterator[Section]:
+    templates = [change for change in changes if change.stage == "the chat template"]
+    rows = [
+        _change_row(change.setting, _describe(change.old), _describe(change.new))
+        for change in changes
+        if change not in templates
+    ]
+    if rows:
+        yield _listing("Changed in the tokenizer", ["setting", "old", "new"], rows)
+    for change in templates:
+        old, new = (_template_lines(text or "") for text in (change.old, change.new))
+        lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+        more = f" (the first {_MOST_DIFF_LINES} lines)" * (len(lines) > _MOST_DIFF_LINES)
+        yield Section(f"Changed in `{change.setting}`{more}:", diff=lines[:_MOST_DIFF_LINES])
+
+
+def _template_lines(template: str) -> list[str]:
+    """Many templates are one long line, which is shown with a break after each statement."""
+    return [
+        part
+        for line in (template.split("\n") if template else [])
+        for part in (re.split(r"(?<=%})(?=.)", line) if len(line) > _LONGEST_LINE else [line])
+    ]
+
+
+def _change_row(name: str, old: str, new: str) -> list[str]:
     same = first_difference(old, new)
-    if same > _WIDTH * 2 // 3:  # a long pattern or template: show where it differs
+    if same > _WIDTH * 2 // 3:  # a long pattern or list: show where it differs
         old, new = (f"…{text[same - _WIDTH // 3 :]}" for text in (old, new))
-    return [shortened(text, _WIDTH) for text in (change.setting, old, new)]
+    return [Verbatim(shortened(text, _WIDTH)) for text in (name, old, new)]
+
+
+def _as_yaml(value: Any) -> str:
+    """In flow style, as a recipe would have it."""
+    import yaml
+
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, width=1 << 30, sort_keys=False
+    )
+    return "none" if value is None else text.strip()[1:-1]
 
 
 def _describe(value: Any) -> str:
@@ -81,48 +145,47 @@ def _describe(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _token_sections(tokens: Tokens, literally: Literally) -> Iterator[Section]:
-    yield Section(
-        f"Vocabulary: {tokens.old_size:,} → {tokens.new_size:,} tokens; {len(tokens.added):,} "
-        f"added, {len(tokens.removed):,} removed, {len(tokens.moved):,} moved."
-    )
-    lists: list[tuple[str, list[str], Sequence[tuple[Any, ...]]]] = [
-        ("Added", ["id"], tokens.added),
-        ("Removed", ["old id"], tokens.removed),
-        ("Moved", ["old id", "new id"], tokens.moved),
-    ]
-    for verb, columns, entries in lists:
-        rows = [
-            [literally(shortened(quoted(token), _WIDTH)), *map(str, ids)]
-            for token, *ids in entries[:_MOST_ROWS]
-        ]
-        if rows:
-            yield _listing(verb, ["token", *columns], rows, len(entries))
-
-
-def _effect_sections(effect: Effect, literally: Literally) -> Iterator[Section]:
-    old, new = effect.old, effect.new
-    figures = {
-        "tokens per word": (old.tokens_per_word, new.tokens_per_word, ".3f"),
-        "bytes per token": (old.bytes_per_token, new.bytes_per_token, ".3f"),
-        "unknown tokens": (old.unknown_rate, new.unknown_rate, ".3%"),
-    }
-    rows = [
-        [name, format(was, style), format(now, style), f"{now / was - 1:+.1%}" if was else ""]
-        for name, (was, now, style) in figures.items()
-        if was is not None and now is not None and (was or now)
-    ]
-    yield Section(
-        f"Of {counted(old.documents, 'text')} from {effect.source}, "
-        f"{_share(effect.split_differently)} split differently and "
-        f"{_share(effect.ids_differ)} get other ids.",
-        [["figure", "old", "new", "change"], *rows],
-    )
+def _effect_sections(effect: Effect) -> Iterator[Section]:
+    texts = counted(effect.old.documents, "text")
+    if not (effect.ids_differ or effect.split_differently):
+        yield Section(f"On {effect.source}, all of {texts} keep their tokens and ids.")
+        return
+    old, new = effect.measurements()
+    by_source, *parity = measurement_sections(new, old)
+    shares = [(own.split_differently, own.ids_differ) for own in [*effect.sources.values(), effect]]
+    columns = [["split otherwise", "other ids"], *(map(_share, pair) for pair in shares)]
+    rows = [[*row, *more] for row, more in zip(by_source.rows, columns, strict=False)]
+    yield Section(by_source.title, rows)
+    yield from parity
     if effect.examples:
-        sides = [(example.old, example.new) for example in effect.examples]
-        rows = [[literally(shortened(in_a_row(side), _WIDTH)) for side in pair] for pair in sides]
-        yield Section("For example:", [["old", "new"], *rows])
+        rows = [
+            [
+                Verbatim(shortened(cell, _WIDTH))
+                for cell in (e.source, *map(in_a_row, (e.old, e.new)))
+            ]
+            for e in effect.examples
+        ]
+        yield Section("For example:", [["source", "old", "new"], *rows])
 
 
 def _share(share: float) -> str:
-    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+    return "<0.1% of texts" if 0 < share < 0.0005 else f"{share:.1%} of texts"
+
+
+def _token_sections(tokens: Tokens) -> Iterator[Section]:
+    lists: list[tuple[str, list[str], Sequence[tuple[Any, ...]]]] = [
+        ("added", ["id"], tokens.added),
+        ("removed", ["old id"], tokens.removed),
+        ("moved", ["old id", "new id"], tokens.moved),
+        ("renamed", ["new name", "id"], tokens.renamed),
+    ]
+    counts = ", ".join(f"{len(entries):,} {verb}" for verb, _, entries in lists if entries)
+    sizes = " → ".join(f"{size:,}" for size in dict.fromkeys((tokens.old_size, tokens.new_size)))
+    yield Section(f"Vocabulary: {sizes} tokens; {counts or 'none has changed'}.")
+    for verb, columns, entries in lists:
+        if rows := [list(map(_token_cell, entry)) for entry in entries[:_MOST_ROWS]]:
+            yield _listing(verb.capitalize(), ["token", *columns], rows, len(entries))
+
+
+def _token_cell(value: str | int) -> str:
+    return Verbatim(shortened(quoted(value), _WIDTH)) if isinstance(value, str) else str(value)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tokbuild.diagnostics import TokbuildError
 
 _REGULAR_FILE = "100"  # how git's modes 100644 and 100755 begin
+_LINK = "120000"
 
 
 class Revision:
@@ -25,13 +26,21 @@ class Revision:
     @cached_property
     def files(self) -> set[str]:
         """The files of that commit, without links and submodules."""
-        entries = self._listed("ls-tree", "-r", "-z", self.commit)
-        return {entry.partition("\t")[2] for entry in entries if entry.startswith(_REGULAR_FILE)}
+        return self._entries(_REGULAR_FILE)
+
+    @cached_property
+    def links(self) -> set[str]:
+        return self._entries(_LINK)
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        """The files that git tracks now."""
+        return self._listed("ls-files", "-z", "--cached")
 
     @cached_property
     def visible(self) -> set[str]:
         """The files that git tracks now or would offer to add, but not those that it ignores."""
-        return self._listed("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return self.tracked | self._listed("ls-files", "-z", "--others", "--exclude-standard")
 
     @cached_property
     def renamed(self) -> dict[str, str]:
@@ -52,6 +61,10 @@ class Revision:
             _git(self.top, "read-tree", "--no-sparse-checkout", self.commit, environment=index)
             arguments = ("checkout-index", "--force", "-z", "--stdin", f"--prefix={folder}/")
             _git(self.top, *arguments, stdin="".join(f"{p}\0" for p in paths), environment=index)
+
+    def _entries(self, mode: str) -> set[str]:
+        entries = self._listed("ls-tree", "-r", "-z", self.commit)
+        return {entry.partition("\t")[2] for entry in entries if entry.startswith(mode)}
 
     def _listed(self, *arguments: str) -> set[str]:
         return set(_git(self.top, *arguments).split("\0")[:-1])

@@ -27,6 +27,12 @@ class SettingChange:
     new: Any
     breaking: bool
 
+    @property
+    def stage(self) -> str:
+        """The part of the tokenizer that it belongs to, without users' text."""
+        is_template = self.setting.startswith("wrapper.chat_template")
+        return "the chat template" if is_template else self.setting.split(".")[0]
+
 
 def changed_settings(
     old: Definition, new: Definition, added: Collection[str]
@@ -39,21 +45,41 @@ def changed_settings(
         for name in before.keys() ^ after.keys():
             if name.startswith("model."):
                 before[name] = after[name] = None
+    templates = "\0".join(_templates(old).values())
     return [
         SettingChange(
-            name, was, now, _breaks(name, was) and not _only_adds_words(name, old.file, new.file)
+            name,
+            was,
+            now,
+            _breaks(name, was, templates) and not _only_adds_words(name, old.file, new.file, added),
         )
         for name in before | after
         if json.dumps(was := before.get(name)) != json.dumps(now := after.get(name))
     ]
 
 
-def _breaks(setting: str, old_value: Any) -> bool:
-    was_unset = setting.startswith("wrapper.") and old_value is None
-    return not (was_unset or setting in _HARMLESS)
+def writes_token(definition: Definition, token: str) -> bool:
+    return any(token in template for template in _templates(definition).values())
 
 
-def _only_adds_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bool:
+def _templates(definition: Definition) -> dict[str, str]:
+    given = definition.wrapper.chat_template
+    return {"default": given} if isinstance(given, str) else given or {}
+
+
+def _breaks(setting: str, old_value: Any, old_templates: str) -> bool:
+    """A wrapper setting that was unset may be given, unless an old chat then reads otherwise."""
+    if setting.startswith("wrapper.") and old_value is None:
+        # transformers chooses among named templates by itself, as with `tool_use`.
+        is_template = setting.startswith("wrapper.chat_template")
+        is_read = setting.rpartition(".")[2] in old_templates and setting not in _HARMLESS
+        return bool(old_templates) if is_template else is_read
+    return setting not in _HARMLESS
+
+
+def _only_adds_words(
+    setting: str, old: TokenizerFile, new: TokenizerFile, added: Collection[str]
+) -> bool:
     """Whether the change is one that `extend.words` makes, and leaves all other text as it was."""
     if not (isinstance(old.model, BPE) and isinstance(new.model, BPE) and new.model.ignore_merges):
         return False
@@ -65,7 +91,7 @@ def _only_adds_words(setting: str, old: TokenizerFile, new: TokenizerFile) -> bo
     if setting != "pre_tokenizer" or not after or _as_data(after[:-1]) != _as_data(before):
         return False
     words = words_cut_by(after[-1])
-    return bool(words) and all(word in new.model.vocab for word in words)
+    return bool(words) and all(word in added and word in new.model.vocab for word in words)
 
 
 def _settings(
@@ -91,9 +117,12 @@ def _settings(
         if token.content in tokens:
             flags = token.model_dump(exclude={"id", "content"})
             yield f"added_tokens.{token.content}", ["added", *filter(flags.get, flags)]
-    for role, content in definition.wrapper.roles.items():
-        yield f"wrapper.{role}_token", content
-    for option, value in definition.wrapper.model_dump(exclude={"roles"}).items():
+    for name, content in definition.template_variables().items():
+        yield f"wrapper.{name}", content
+    for name, template in _templates(definition).items():
+        yield "wrapper.chat_template" + f".{name}" * (name != "default"), template
+    listed = {"roles", "named_tokens", "chat_template"}
+    for option, value in definition.wrapper.model_dump(exclude=listed).items():
         yield f"wrapper.{option}", value
 
 

@@ -2,17 +2,20 @@
 
 import ctypes
 import hashlib
+import itertools
 import json
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from tokbuild import progress
 from tokbuild.diagnostics import Key, Location, TokbuildError
 
 MANIFEST = ".tokbuild.json"
+_LARGEST_TEXT = 512 << 20
 
 
 def cache_folder() -> Path:
@@ -27,7 +30,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_text(path: Path, limit: int = 512 << 20) -> str:
+def read_text(path: Path, limit: int = _LARGEST_TEXT) -> str:
     """A UTF-8 file of at most `limit` bytes, without its BOM and with LF line endings."""
     where = Location(str(path))
     with disk_errors("read", path):
@@ -87,6 +90,7 @@ def write_file(path: Path, content: str | bytes) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             temporary.write_bytes(content.encode() if isinstance(content, str) else content)
             _fsync(temporary)
+            _copy_permissions(path, temporary)
             temporary.replace(path)
         finally:
             with suppress(OSError):
@@ -112,6 +116,7 @@ class Staging:
         """Write the manifest and link in the user's own files, so that the folder can be tested."""
         if not self._is_sealed:
             _write_manifest(self.path)
+            _keep_edited_files(self._target, self.path)
             self._is_sealed = True
         _link_user_files(self._target, self.path)
 
@@ -120,7 +125,7 @@ class Staging:
 def whole_folder(target: Path) -> Iterator[Staging]:
     """Yield an empty folder to fill. It replaces `target` unless the block raises.
 
-    Whatever else the user keeps in `target` is carried over.
+    Whatever else the user keeps in `target` is carried over, and so are all permissions.
     """
     from filelock import FileLock
 
@@ -134,9 +139,11 @@ def whole_folder(target: Path) -> Iterator[Staging]:
         with FileLock(target.with_name(f".{target.name}.lock")):
             _recover(target, staged, backup)
             try:
-                staged.mkdir()
+                staged.mkdir(mode=0o700 if target.exists() else 0o777)
                 yield (staging := Staging(staged, target))
                 staging.seal()
+                for path in [*staged.rglob("*"), staged]:
+                    _copy_permissions(target / path.relative_to(staged), path)
                 _publish(staged, target, backup)
             finally:
                 _recover(target, staged, backup)
@@ -153,9 +160,27 @@ def written_files(folder: Path) -> dict[str, str]:
 
 def foreign_files(folder: Path) -> list[str]:
     """What the user keeps in a folder beside the files that `whole_folder` wrote."""
-    ours = {MANIFEST, *written_files(folder)}
+    written = written_files(folder)
+    ours = {
+        MANIFEST,
+        *written,
+        *(str(up) for name in written for up in PurePosixPath(name).parents),
+    }
     names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")))
     return [name for name in names if name not in ours]
+
+
+def is_edited(folder: Path, name: str) -> bool:
+    """Whether a file that `whole_folder` wrote has changed since, in more than its line ends."""
+    path, digest = folder / name, written_files(folder).get(name)
+    if not (digest and path.is_file()) or file_digest(path) == digest:
+        return False
+    is_small = path.stat().st_size < _LARGEST_TEXT
+    return not is_small or hashlib.sha256(with_lf(path)).hexdigest() != digest
+
+
+def with_lf(path: str | Path) -> bytes:
+    return Path(path).read_bytes().replace(b"\r\n", b"\n")
 
 
 def _write_manifest(staged: Path) -> None:
@@ -178,12 +203,39 @@ def _link_user_files(target: Path, staged: Path) -> None:
         if os.path.lexists(staged / name):
             continue
         if path.is_dir() and not path.is_symlink():
-            (staged / name).mkdir()
-            continue
-        try:
-            os.link(path, staged / name, follow_symlinks=False)
-        except OSError:  # not every file system has hard links
-            shutil.copy2(path, staged / name, follow_symlinks=False)
+            (staged / name).mkdir(parents=True)
+        else:
+            _link(path, staged / name)
+
+
+def _keep_edited_files(target: Path, staged: Path) -> None:
+    """A file of ours that the user has edited stays, as NAME.edited or NAME.edited.2 and so on."""
+    written = written_files(target)
+    for path in sorted(target.rglob("*")):
+        if (name := path.relative_to(target).as_posix()) in written and is_edited(target, name):
+            names = (
+                f"{name}.edited" + f".{number}" * (number > 1) for number in itertools.count(1)
+            )
+            kept = next(other for other in names if not os.path.lexists(target / other))
+            _link(path, staged / kept)
+            progress.say(f"{name} has been edited; that version is kept as {kept}")
+
+
+def _link(path: Path, link: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(path, link, follow_symlinks=False)
+    except OSError:  # not every file system has hard links
+        shutil.copy2(path, link, follow_symlinks=False)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """What replaces a private file or folder must be as private."""
+    if old.exists() and not (old.is_symlink() or old.is_dir() != new.is_dir() or old.samefile(new)):
+        if (group := old.stat().st_gid) != new.stat().st_gid:
+            with suppress(OSError):  # not a group of this user's
+                shutil.chown(new, group=group)
+        shutil.copymode(old, new)
 
 
 def _publish(staged: Path, target: Path, backup: Path) -> None:
@@ -209,6 +261,9 @@ def _recover(target: Path, staged: Path, backup: Path) -> None:
     if backup.exists() and not target.exists():
         backup.rename(target)
     for leftover in (staged, backup):
+        for folder, _, _ in os.walk(leftover):  # a read-only one could not be emptied
+            with suppress(OSError):
+                os.chmod(folder, 0o700)
         shutil.rmtree(leftover, ignore_errors=True)
 
 

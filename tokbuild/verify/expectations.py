@@ -1,31 +1,69 @@
 """The checks that a recipe asks for under `expect`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.diagnostics import Diagnostic, quoted
+from tokbuild.diagnostics import Diagnostic, Key, quoted
 from tokbuild.recipe.expect_section import Example, Expect
 from tokbuild.schema.component import marker_loss
 from tokbuild.schema.losses import losses
+from tokbuild.system.section import Section
 from tokbuild.verify.checks import Check, awkward_texts
-from tokbuild.verify.metrics import Figures, Meter
+from tokbuild.verify.figure_names import label, shown
+from tokbuild.verify.measurement import Measurement
+from tokbuild.verify.metrics import Meter
 from tokbuild.verify.round_trip import RoundTrip, difference
 
-_BOUNDS = {
-    "max_tokens_per_word": "raise `vocab_size`, or add text like it to the corpus",
-    "min_bytes_per_token": "raise `vocab_size`, or add text like it to the corpus",
-    "max_unknown_rate": "use ByteLevel or `byte_fallback`, or keep more of the alphabet",
+# For each limit: how to meet it, and what to do if its figure cannot be measured.
+_HELP = {
+    "max_tokens_per_word": (
+        "raise `vocab_size`, or add text like it to the corpus",
+        "it needs text whose words are parted by spaces; else use `min_bytes_per_token`",
+    ),
+    "min_bytes_per_token": (
+        "raise `vocab_size`, or add text like it to the corpus",
+        "add `evaluation`",
+    ),
+    "max_unknown_rate": (
+        "use ByteLevel or `byte_fallback`, or keep more of the alphabet",
+        "add `evaluation`",
+    ),
+    "max_cost_ratio": (
+        "set `balance: true`, raise `vocab_size`, or add text in the dearest language",
+        "give `parallel` to two or more sources",
+    ),
+    "max_rare_tokens": (
+        "lower `vocab_size` or the weights of small sources, or add text",
+        "it needs tokens that are learned from a corpus",
+    ),
 }
 
 
-def check_expectations(
-    expect: Expect, meter: Meter, figures: Figures | None, documents: Sequence[Document]
+def check_limits(
+    expect: Expect, measurement: Measurement | None, sections: Mapping[str, Section]
 ) -> list[Check]:
+    """A limit `max_NAME` or `min_NAME` applies to the figure or the section's fact called NAME."""
+    figures = {name: fact for section in sections.values() for name, fact in section.facts.items()}
+    if measurement:
+        figures |= vars(measurement.total)
+        figures |= vars(measurement.parity) if measurement.parity else {}
     checks = [
-        _bound(name, limit, figures)
-        for name in _BOUNDS
+        _limit(("expect", name), limit, figures)
+        for name in _HELP
         if (limit := getattr(expect, name)) is not None
     ]
+    for source, own in measurement.sources.items() if measurement else ():
+        for name, common in expect.each_source:
+            if (limit := getattr(expect.sources.get(source), name, None)) is not None:
+                checks.append(_limit(("expect", "sources", source, name), limit, vars(own), source))
+            elif common is not None:
+                checks.append(_limit(("expect", "each_source", name), common, vars(own), source))
+    return checks
+
+
+def check_behaviour(expect: Expect, meter: Meter, documents: Sequence[Document]) -> list[Check]:
+    checks = []
     if expect.lossless:
         checks.append(_lossless(meter, documents))
     if examples := expect.examples:
@@ -56,20 +94,21 @@ def _failed(name: str, message: str, help: str) -> Check:
     return _check(name, "", [Diagnostic(message, help, ("expect", name))])
 
 
-def _bound(name: str, limit: float, figures: Figures | None) -> Check:
+def _limit(key: Key, limit: float, figures: Mapping[str, Any], source: str = "") -> Check:
+    name, where = str(key[-1]), f" on `{source}`" * bool(source)
     side, figure = name.split("_", 1)
-    if figures is None:
-        return _failed(name, f"there is no text to measure `{name}` on", "add `evaluation`")
-    if (value := getattr(figures, figure)) is None:
-        message = "this text is not parted into words by spaces, so it has no tokens per word"
-        return _failed(name, message, "use `min_bytes_per_token`")
-    bound = f"at {'most' if side == 'max' else 'least'} {limit:g}"
+    to_meet, to_measure = _HELP[name]
+    if (value := figures.get(figure)) is None:
+        message = f"there is no figure for {label(figure)}{where}, which `{name}` needs"
+        return _check(name, "", [Diagnostic(message, to_measure, key)])
+    measured, bound = shown(figure, value), shown(figure, limit)
+    if measured == bound and value != limit:  # rounding must not hide why it fails
+        measured, bound = f"{value:g}", f"{limit:g}"
+    bound = f"at {'most' if side == 'max' else 'least'} {bound}"
     if value > limit if side == "max" else value < limit:
-        message = (
-            f"expected {figure.replace('_', ' ')} of {bound} (`{name}`), but measured {value:g}"
-        )
-        return _failed(name, message, f"{_BOUNDS[name]}; or relax the bound")
-    return _check(name, f"{value:g}, {bound}")
+        message = f"expected {label(figure)} of {bound}{where} (`{name}`), but measured {measured}"
+        return _check(name, "", [Diagnostic(message, f"{to_meet}; or relax the limit", key)])
+    return _check(name, f"{measured}{where}, {bound}")
 
 
 def _lossless(meter: Meter, documents: Sequence[Document]) -> Check:

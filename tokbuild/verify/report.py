@@ -2,31 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses
-from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.schema.wrapper import Definition
+from tokbuild.system.section import Section
 from tokbuild.system.worker import Worker
-from tokbuild.verify.checks import SENTENCES, Check, affordable, require
-from tokbuild.verify.expectations import check_expectations
+from tokbuild.verify.checks import SENTENCES, Check, require
+from tokbuild.verify.expectations import check_behaviour, check_limits
 from tokbuild.verify.load_test import LoadTest
-from tokbuild.verify.metrics import Figures, Meter, measure
+from tokbuild.verify.measurement import (
+    TRAINING,
+    Measurement,
+    Sample,
+    measure_sample,
+    recipe_sample,
+    take_sample,
+)
+from tokbuild.verify.metrics import Figures, Meter
 from tokbuild.verify.portability import portability_notes
 from tokbuild.verify.splits import split_findings
 
 if TYPE_CHECKING:
     from tokbuild.count.corpus_counts import Share
+    from tokbuild.learn.methods import Learned
 
-CORPUS_SAMPLE_BYTES = 200_000
-EVALUATION_BYTES = 4_000_000
-_LEAST_SAMPLE_BYTES = 20_000
+_TESTED_CHARACTERS = 200_000  # of each sample, in the load test
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class SourceFigures:
     share: float
     tokens_per_word: float | None
     bytes_per_token: float
+    documents: int
+    files: dict[str, int]  # how many there are of each kind
 
 
 @dataclass(frozen=True)
@@ -47,57 +55,71 @@ class Report:
     checks: list[Check]
     losses: list[str]
     description: str | None = None
-    measured_on: str | None = None
-    figures: Figures | None = None
-    base_figures: Figures | None = None
+    license: str | None = None
+    card_text: str = ""
+    measurement: Measurement | None = None
+    base_measurement: Measurement | None = None
     sources: list[SourceFigures] = field(default_factory=list)
+    sections: dict[str, Section] = field(default_factory=dict)  # by their name in the lock
     notes: list[Diagnostic] = field(default_factory=list)
     splits: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def figures(self) -> Figures | None:
+        return self.measurement.total if self.measurement else None
 
-def verify(
+
+def verify(folder, job, file, shares, notes, worker):  # type: ignore[no-untyped-def]
+    from tokbuild.learn.methods import Learned
+
+    definition = Definition(file, job.plan.definition.wrapper)
+    return verify_bundle(folder, job, definition, Learned(file, notes), shares, worker)
+
+
+def verify_bundle(
     folder: Path,
     job: Job,
-    file: TokenizerFile,
+    definition: Definition,
+    learned: "Learned",
     shares: Sequence["Share"],
-    notes: list[Diagnostic],
     worker: Worker,
 ) -> Report:
     """Run the load test and then the recipe's `expect`. Raises if any check fails."""
-    recipe, base = job.recipe, job.plan.base
+    recipe, base, file = job.recipe, job.plan.base, definition.file
     with progress.stage("Testing the bundle"):
-        samples = _samples(job.corpus, CORPUS_SAMPLE_BYTES, file)
-        training = list(chain.from_iterable(samples))
-        held_out = list(chain.from_iterable(_samples(job.evaluation, EVALUATION_BYTES, file)))
-        tested = training + _subsample(held_out, CORPUS_SAMPLE_BYTES)
-        test, measured = LoadTest(folder, tested, base, worker), held_out or training
+        sample = recipe_sample(job).affordable_for(file)
+        samples = [sample]
+        if job.evaluation:
+            samples.insert(0, take_sample(job.corpus, TRAINING).affordable_for(file))
+        tested = [document for each in samples for document in _subsample(each)]
+        test = LoadTest(folder, tested, base, worker)
         with test.trying_wrappers(scratch=folder):
             if all(check.passed for check in test.library_checks):  # measure while the worker loads
                 meter = Meter(file, test.raw)
-                figures = _figures(meter, measured)
-                by_source = [figures if s == measured else _figures(meter, s) for s in samples]
+                measured = [measure_sample(meter, each) if each.texts else None for each in samples]
             checks = test.run(recipe.wrapper.has_chat_template)
         require(checks)
-        texts = list(map(text_of, _subsample(tested, CORPUS_SAMPLE_BYTES // 2)))
-        notes = [*notes, *split_findings(job.plan, texts), *portability_notes(file)]
+        texts = list(map(text_of, tested[::2]))
+        notes = [*learned.notes, *split_findings(job.plan, texts), *portability_notes(file)]
         refuse(notes)
-        checks += check_expectations(recipe.expect, meter, figures, training + held_out)
+        sections = dict(learned.sections)
+        training, measurement = measured[0], measured[-1]
+        checks += check_limits(recipe.expect, measurement, sections)
+        checks += check_behaviour(recipe.expect, meter, [*tested, *sample.documents])
         require(checks)
     shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
     return Report(
         recipe.name,
-        meter.runtime.get_vocab_size(),
+        meter.vocab_size,
         checks,
         losses(file),
         recipe.description,
-        measured_on="held-out text" if held_out else "a sample of the corpus" if training else None,
-        figures=figures,
-        base_figures=measure(base, measured) if base and measured else None,
-        sources=[
-            SourceFigures(s.label, s.bytes, round(s.share, 4), f.tokens_per_word, f.bytes_per_token)
-            for s, f in zip(shares, by_source, strict=False)
-            if f
-        ],
+        recipe.card.license,
+        recipe.card.markdown(recipe.root),
+        measurement,
+        base_measurement=measure_sample(Meter(base), sample) if base and measurement else None,
+        sources=_source_figures(shares, training) if training else [],
+        sections=sections,
         notes=notes,
         splits={
             text_of(t): meter.readable(ids)
@@ -106,14 +128,26 @@ def verify(
     )
 
 
-def _figures(meter: Meter, documents: Sequence[Document]) -> Figures | None:
-    return meter.figures(documents, meter.encode(documents)) if documents else None
+def _source_figures(shares: Sequence["Share"], training: Measurement) -> list[SourceFigures]:
+    """`shares` is empty if nothing was counted."""
+    return [
+        SourceFigures(
+            label,
+            s.bytes,
+            round(s.share, 4),
+            f.tokens_per_word,
+            f.bytes_per_token,
+            s.documents,
+            s.files,
+        )
+        for s, (label, f) in zip(shares, training.sources.items(), strict=False)
+    ]
 
 
-def _samples(sources: Sequence[OpenSource], size: int, file: TokenizerFile) -> list[list[Document]]:
-    each = max(size // max(len(sources), 1), _LEAST_SAMPLE_BYTES)
-    return [affordable(file, source.sample(each)) for source in sources]
-
-
-def _subsample(documents: list[Document], size: int) -> list[Document]:
-    return documents[:: sum(len(text_of(document)) for document in documents) // size + 1]
+def _subsample(sample: Sample) -> list[Document]:
+    """An equal part of each source, so that a small one is tested too."""
+    kept: list[Document] = []
+    for documents in sample.texts.values():
+        size = sum(len(text_of(document)) for document in documents)
+        kept += documents[:: size * len(sample.texts) // _TESTED_CHARACTERS + 1]
+    return kept

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json, print_rows
+from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json
+from tokbuild.cli.sections import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
 from tokbuild.system.worker import Worker
 
@@ -74,7 +75,7 @@ def build(
                 outcomes.append({"recipe": path, "ok": is_skipped, "diagnostics": faults})
                 continue
             built = {"path": result.path, "up_to_date": result.up_to_date, **vars(result.report)}
-            outcomes.append({"recipe": path, "ok": True, **built})
+            outcomes.append({"recipe": path, "ok": True, "figures": result.report.figures, **built})
             if not as_json:
                 _print_result(result)
     is_ok = all(outcome["ok"] for outcome in outcomes)
@@ -84,7 +85,7 @@ def build(
 
 
 def _print_result(result: "BuildResult") -> None:
-    from tokbuild.bundle.card import figure_rows, source_rows
+    from tokbuild.bundle.card import report_sections
 
     report, place = result.report, printable(str(result.path))
     if result.up_to_date:
@@ -92,11 +93,5 @@ def _print_result(result: "BuildResult") -> None:
         return
     print_diagnostics(report.notes)
     typer.echo(f"Built {place}: {report.vocab_size:,} tokens\n")
-    print_rows([("ok", check.name, check.detail) for check in report.checks], indent=2)
-    for loss in report.losses:
-        typer.echo(f"  listed loss: {printable(loss)}")
-    for rows in (figure_rows(report) if report.figures else [], source_rows(report)):
-        if len(rows) > 1:
-            typer.echo()
-            print_rows(rows, indent=2)
-    typer.echo()
+    print_checks(report.checks, report.losses)
+    print_sections(report_sections(report))

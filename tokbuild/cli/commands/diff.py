@@ -1,21 +1,22 @@
 """`tokbuild diff`"""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tokbuild.cli.output import AsJson, print_json, print_rows
+from tokbuild.cli.corpus_options import Column, Corpus, SampleBy, open_sources
+from tokbuild.cli.output import AsJson, print_json
+from tokbuild.cli.sections import print_sections
 from tokbuild.diagnostics import printable
-from tokbuild.system.markdown import code, table
+from tokbuild.system.markdown import code
+from tokbuild.system.section import Section
 
 if TYPE_CHECKING:
-    from tokbuild.review.diff_report import Section
+    from tokbuild.corpus.sources import OpenSource
     from tokbuild.review.difference import Verdict
 
 Format = Literal["text", "markdown", "json"]
-_LITERALLY = {"markdown": code, "text": printable}
 
 
 def diff(
@@ -25,9 +26,9 @@ def diff(
         str | None,
         typer.Option(metavar="REV", help="Compare each recipe with itself at a git revision."),
     ] = None,
-    corpus: Annotated[
-        Path | None, typer.Option(help="Text to show the effect on. Default: the recipe's own.")
-    ] = None,
+    corpus: Corpus = None,
+    sample_by: SampleBy = None,
+    column: Column = None,
     format: Annotated[
         Format, typer.Option(case_sensitive=False, help="Markdown suits a pull request comment.")
     ] = "text",
@@ -39,60 +40,66 @@ def diff(
 ) -> None:
     """Say what changed between tokenizers: identical, additive or breaking, and on what text."""
     format = "json" if as_json else format
+    sources = open_sources(corpus, sample_by, column)
     if since is not None and old is None:
-        verdict = _diff_since(since, corpus, format)
+        verdict = _diff_since(since, sources, format)
     elif since is None and old is not None and new is not None:
-        verdict = _diff_pair(old, new, corpus, format)
+        verdict = _diff_pair(old, new, sources, format)
     else:
         raise typer.BadParameter("give either OLD and NEW, or --since REV")
     if fail_on and verdict in (fail_on, "breaking"):
         raise typer.Exit(1)
 
 
-def _diff_pair(old: str, new: str, corpus: Path | None, format: Format) -> "Verdict":
-    from tokbuild.measure.inputs import choose_sample, labels_for, open_pair
+def _diff_pair(old: str, new: str, sources: Sequence["OpenSource"], format: Format) -> "Verdict":
+    from tokbuild.bundle.source_digests import locked_sources
+    from tokbuild.measure.inputs import (
+        built_in_sample,
+        jobs_among,
+        labels_for,
+        open_pair,
+        sample_of,
+    )
+    from tokbuild.review.cause import find_cause
     from tokbuild.review.diff_report import sections_of
     from tokbuild.review.difference import diff_tokenizers
 
     before, after = open_pair(old, new)
-    difference = diff_tokenizers(before, after, choose_sample(corpus, [new, old], after.file))
+    jobs, cause = list(jobs_among([old, new])), None
+    if len(jobs) == 2:
+        cause = find_cause(jobs[0].recipe, jobs[1].recipe, *map(locked_sources, jobs))
+    sample = sample_of(reversed(jobs), sources) or built_in_sample(after.file)
+    difference = diff_tokenizers(before, after, sample, cause)
     if format == "json":
         print_json(difference)
     else:
         labels = labels_for([old, new])
         title = f"{labels[old]} → {labels[new]}"
-        _print_report(
-            title, difference.verdict, sections_of(difference, _LITERALLY[format]), format
-        )
+        _print_report(title, difference.verdict, sections_of(difference), format)
     return difference.verdict
 
 
-def _diff_since(revision: str, corpus: Path | None, format: Format) -> "Verdict":
+def _diff_since(revision: str, sources: Sequence["OpenSource"], format: Format) -> "Verdict":
     from tokbuild.review.diff_report import sections_of_recipe
     from tokbuild.review.difference import VERDICTS
     from tokbuild.review.since import changes_since
 
-    changes = changes_since(revision, corpus)
+    changes = changes_since(revision, sources)
     verdict = max((change.verdict for change in changes), key=VERDICTS.index, default=VERDICTS[0])
     if format == "json":
         print_json({"verdict": verdict, "recipes": changes})
         return verdict
     for change in changes:
-        sections = sections_of_recipe(change, _LITERALLY[format])
-        _print_report(change.recipe, change.verdict, sections, format)
+        _print_report(change.recipe, change.verdict, sections_of_recipe(change), format)
     if not changes:
-        typer.echo(f"No recipe has changed since {_LITERALLY[format](revision)}: identical.")
+        nothing = Section(f"No recipe has changed since `{revision}`: identical.")
+        print_sections([nothing], format == "markdown")
     return verdict
 
 
-def _print_report(title: str, verdict: str, sections: Iterable["Section"], format: Format) -> None:
+def _print_report(title: str, verdict: str, sections: Iterable[Section], format: Format) -> None:
     is_markdown = format == "markdown"
-    heading = f"### {code(title)}: {verdict}" if is_markdown else f"{printable(title)}: {verdict}"
-    typer.echo(f"{heading}\n")
-    for section in sections:
-        typer.echo(section.text)
-        if section.rows and is_markdown:
-            typer.echo(f"\n{table(section.rows[0], section.rows[1:])}")
-        elif section.rows:
-            print_rows(section.rows, indent=2)
-        typer.echo()
+    typer.echo(
+        f"### {code(title)}: {verdict}\n" if is_markdown else f"{printable(title)}: {verdict}\n"
+    )
+    print_sections(sections, is_markdown)

@@ -5,22 +5,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tokbuild.cli.corpus_options import Column, Corpus, SampleBy, open_sources
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
+from tokbuild.cli.sections import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
+from tokbuild.system.section import Section
 from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
     from tokbuild.verify.verdict import Verdict
 
-_CORPUS_BYTES = 1_000_000
 _MOST_SHOWN = 200
 
 
 def verify(
     tokenizer: TokenizerName,
-    corpus: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also test and measure on this text.")
-    ] = None,
+    corpus: Corpus = None,
+    sample_by: SampleBy = None,
+    column: Column = None,
     repair: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a mended bundle into this folder.")
     ] = None,
@@ -32,11 +34,18 @@ def verify(
     """Find every fault in a tokenizer, whether it loads or not, and check its health."""
     with Worker() as worker:
         worker.start()
-        from tokbuild.corpus.sources import sample_file
+        from tokbuild.corpus.document import text_of
         from tokbuild.review.verification import verify_tokenizer
+        from tokbuild.verify.measurement import take_sample
 
-        documents = sample_file(corpus, _CORPUS_BYTES) if corpus else []
-        verdict = verify_tokenizer(tokenizer, documents, repair, worker)
+        sources = open_sources(corpus, sample_by, column)
+        sample = take_sample(sources)
+        verdict = verify_tokenizer(tokenizer, list(map(text_of, sample.documents)), repair, worker)
+    measurement, sections = None, {}
+    if verdict.ok and verdict.definition:
+        from tokbuild.review.assessment import assess
+
+        measurement, sections = assess(verdict.definition, sources, sample)
     is_ok = verdict.mended is not None if repair else verdict.ok
     if model and (definition := verdict.mended or verdict.definition):
         from tokbuild.transplant.planning.fit import check_fit
@@ -48,26 +57,27 @@ def verify(
         is_ok &= all(misfit.severity != "error" for misfit in misfits)
     repaired = repair if verdict.mended else None
     if as_json:
-        shown = {n: getattr(verdict, n) for n in ("diagnostics", "checks", "losses", "figures")}
-        changes = verdict.changes if repaired else []
-        print_json({"ok": is_ok, **shown, "repaired": repaired, "changes": changes})
+        shown = {name: getattr(verdict, name) for name in ("diagnostics", "checks", "losses")}
+        shown |= {"figures": measurement and measurement.total, "measurement": measurement}
+        shown |= {"sections": sections, "repaired": repaired}
+        print_json({"ok": is_ok, **shown, "changes": verdict.changes if repaired else []})
     else:
-        _print_verdict(tokenizer, verdict)
+        from tokbuild.verify.figure_tables import measurement_sections
+
+        tables = measurement_sections(measurement) if measurement else ()
+        _print_verdict(tokenizer, verdict, [*tables, *sections.values()])
         if repair:
             _print_repair(repaired, verdict.changes)
     raise typer.Exit(0 if is_ok else 1)
 
 
-def _print_verdict(name: str, verdict: "Verdict") -> None:
+def _print_verdict(name: str, verdict: "Verdict", sections: list[Section]) -> None:
     found = sorted(verdict.diagnostics, key=lambda each: each.severity != "error")
     print_diagnostics(found[:_MOST_SHOWN])
     if len(found) > _MOST_SHOWN:
         typer.echo(f"and {len(found) - _MOST_SHOWN:,} more, which --json lists\n", err=True)
-    print_rows([("ok" if c.passed else "no", c.name, c.detail) for c in verdict.checks], indent=2)
-    print_rows([("loss", loss) for loss in verdict.losses], indent=2)
-    if verdict.figures:
-        figures = vars(verdict.figures).items()
-        print_rows([(n.replace("_", " "), f"{v:,}") for n, v in figures if v is not None], indent=2)
+    print_checks(verdict.checks, verdict.losses)
+    print_sections(sections)
     faults, warnings = (sum(f.severity == level for f in found) for level in ("error", "warning"))
     counts = f"{counted(faults, 'fault')}, {counted(warnings, 'warning')}"
     typer.echo(f"{printable(name)}: {counts}")

@@ -1,0 +1,19 @@
+"""What `verify` reports of a tokenizer that loads, beyond its checks."""
+
+from collections.abc import Sequence
+
+from tokbuild.corpus.sources import OpenSource
+from tokbuild.schema.wrapper import Definition
+from tokbuild.system.section import Section
+from tokbuild.verify.measurement import Measurement, Sample, measure_sample
+from tokbuild.verify.metrics import Meter
+
+
+def assess(
+    definition: Definition, sources: Sequence[OpenSource], sample: Sample
+) -> tuple[Measurement | None, dict[str, Section]]:
+    """`sample` is that of `sources`."""
+    file, sections = definition.file, dict[str, Section]()
+    if not sources:
+        return None, sections
+    return measure_sample(Meter(file), sample.affordable_for(file)), sections
