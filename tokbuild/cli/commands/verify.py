@@ -41,7 +41,7 @@ def verify(
         sources = open_sources(corpus, sample_by, column)
         sample = take_sample(sources)
         verdict = verify_tokenizer(tokenizer, list(map(text_of, sample.documents)), repair, worker)
-    measurement, sections = None, {}
+    measurement, sections = None, dict[str, Section]()
     if verdict.ok and verdict.definition:
         from tokbuild.review.assessment import assess
 
