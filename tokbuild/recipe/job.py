@@ -12,6 +12,7 @@ from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.plan import Plan, resolve
 from tokbuild.recipe.resolve.base import find_base
+from tokbuild.recipe.resolve.tokens import listed_entries
 from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.rules.mixture_rules import check_mixture
 from tokbuild.recipe.steps import flatten
@@ -124,4 +125,7 @@ def named_files(recipe: Recipe) -> Iterator[tuple[Key, str]]:
     }
     for index, step in enumerate(flatten(recipe.pre_tokenizer)):
         settings["pre_tokenizer", index, "words"] = getattr(step, "words", None)
+    words = enumerate(recipe.extend.words if recipe.extend else [])
+    for key, entry in [*listed_entries(recipe), *((("extend", "words", i), w) for i, w in words)]:
+        settings[*key, "file"] = getattr(entry, "file", None)
     return ((key, name) for key, name in settings.items() if isinstance(name, str))
