@@ -36,7 +36,7 @@ def normalization_table(steps: list[Component]) -> bytes:
     if not steps:
         return b""
     require_extra("sentencepiece", "writing a normalization table")
-    from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2
+    from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2, set_min_log_level
 
     patterns = (step.pattern for step in steps if isinstance(step, Replace))
     replaced = [pattern.String for pattern in patterns if isinstance(pattern, StringPattern)]
@@ -50,6 +50,7 @@ def normalization_table(steps: list[Component]) -> bytes:
         }
     if not rules:
         return b""
+    set_min_log_level(2)  # errors only: it would report each step of compiling
     with library_errors("sentencepiece cannot compile the normalization table"):
         compiled = SentencePieceNormalizer(norm_map=sorted(rules.items()))
     spec = sentencepiece_model_pb2.NormalizerSpec.FromString(compiled.serialized_normalizer_spec())
