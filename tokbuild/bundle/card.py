@@ -13,6 +13,7 @@ from tokbuild.verify.figure_tables import measurement_sections, size_text, witho
 from tokbuild.verify.measurement import TRAINING
 from tokbuild.verify.portability import preset_name
 from tokbuild.verify.report import Report
+from tokbuild.verify.runtimes import runtime_section
 
 _STAGES = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LONGEST_SETTING = 80
@@ -44,6 +45,7 @@ def model_card(definition: Definition, report: Report) -> str:
     sections += [
         "## Checks",
         "\n".join(checks),
+        f"## {markdown(runtime_section(definition))}",
         "## What decoding does not give back",
         "\n".join(f"- {prose(loss)}" for loss in report.losses) or "Nothing: every byte returns.",
         report.card_text,

@@ -1,6 +1,7 @@
 """A finished build: its result, and the record that tells whether it is still up to date."""
 
 import importlib.metadata
+import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 from tokenizers import Tokenizer
 
 from tokbuild.bundle.lock import lock_text
+from tokbuild.formats.export.registry import programs_for
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import file_digest, foreign_files, written_files
@@ -76,7 +78,7 @@ def current_record(folder: Path, job: Job) -> Record | None:
 
 def _inputs(job: Job) -> str:
     """A digest of all that can change the bundle or the outcome of its tests."""
-    recipe = job.recipe
+    recipe, programs = job.recipe, programs_for(job.recipe.runtimes)
     return key_of(
         recipe.model_dump_json(exclude_unset=True),
         [role for role, _ in recipe.special_tokens.in_order()],
@@ -85,6 +87,7 @@ def _inputs(job: Job) -> str:
         code_digest(),
         sys.version,
         list(map(_release, _LIBRARIES)),
+        [(status.st_size, status.st_mtime_ns) for status in map(os.stat, programs)],
     )
 
 

@@ -11,9 +11,9 @@ from tokbuild.formats.read.tokenizer_files import files_of, settings_files
 from tokbuild.loading import names_recipe, open_tokenizer
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
-from tokbuild.verify.checks import awkward_texts
 from tokbuild.verify.measurement import Sample, recipe_sample, take_sample
 
 

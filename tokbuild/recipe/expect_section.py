@@ -1,20 +1,36 @@
 """The recipe's `expect`: its own tests."""
 
 from collections.abc import Collection, Iterator
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
 from tokbuild.diagnostics import Diagnostic, choose_from
 from tokbuild.schema.component import Strict, TokenId
 
 
 class Example(Strict):
-    """How one text must be encoded, without the template's tokens."""
+    """How one text or chat must be encoded, without the post-processor's tokens."""
 
-    text: str | list[str] = Field(description="A text, or a list of pre-split words.")
+    text: str | list[str] | None = Field(None, description="A text, or a list of pre-split words.")
+    messages: list[dict[str, JsonValue]] | None = Field(
+        None, min_length=1, description="In place of `text`: a chat, for the chat template."
+    )
+    tools: list[dict[str, JsonValue]] | None = Field(None, description="The chat's tools.")
+    add_generation_prompt: bool = Field(False, description="End the chat where an answer starts.")
+    rendered: str | None = Field(None, description="The text that the chat must become.")
     tokens: list[str] | None = Field(None, description="Its tokens, as readable text.")
     ids: list[TokenId] | None = Field(None, description="Its ids.")
     max_tokens: int | None = Field(None, ge=0, description="The most tokens that it may take.")
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if (self.text is None) == (self.messages is None):
+            raise ValueError("an example has either `text` or `messages`")
+        for name in ("tools", "add_generation_prompt", "rendered"):
+            if self.messages is None and name in self.model_fields_set:
+                raise ValueError(f"`{name}` applies only to an example with `messages`")
+        return self
 
 
 class Limits(Strict):

@@ -7,13 +7,14 @@ from tokbuild.schema.wrapper import Definition
 from tokbuild.system.section import Section
 from tokbuild.verify.measurement import Measurement, Sample, measure_sample
 from tokbuild.verify.metrics import Meter
+from tokbuild.verify.runtimes import runtime_section
 
 
 def assess(
     definition: Definition, sources: Sequence[OpenSource], sample: Sample
 ) -> tuple[Measurement | None, dict[str, Section]]:
     """`sample` is that of `sources`."""
-    file, sections = definition.file, dict[str, Section]()
+    file, sections = definition.file, {"runtimes": runtime_section(definition)}
     if not sources:
         return None, sections
     return measure_sample(Meter(file), sample.affordable_for(file)), sections

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tokbuild.diagnostics import counted
 from tokbuild.measure.phrasing import first_difference
 from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, WordPiece
+from tokbuild.schema.reserved import is_reserved
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -67,10 +68,6 @@ def reasons_to_break(
     whole_words = [t.content for t in new.added_tokens if t.single_word and t.content in only_new]
     if any(_overlap(word, token.content) for word in whole_words for token in old.added_tokens):
         yield "a new `single_word` token can hide an old added token"
-
-
-def is_reserved(token: str) -> bool:
-    return "reserved" in token or "unused" in token
 
 
 def _by_text(ids: dict[str, int], spelling: Spelling) -> dict[str, int]:

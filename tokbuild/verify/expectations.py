@@ -1,15 +1,19 @@
 """The checks that a recipe asks for under `expect`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.diagnostics import Diagnostic, Key, quoted
+from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, quoted
 from tokbuild.recipe.expect_section import Example, Expect
 from tokbuild.schema.component import marker_loss
 from tokbuild.schema.losses import losses
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.system.section import Section
-from tokbuild.verify.checks import Check, awkward_texts
+from tokbuild.verify.chat import Chat, render_chats
+from tokbuild.verify.checks import Check
 from tokbuild.verify.figure_names import label, shown
 from tokbuild.verify.measurement import Measurement
 from tokbuild.verify.metrics import Meter
@@ -62,26 +66,29 @@ def check_limits(
     return checks
 
 
-def check_behaviour(expect: Expect, meter: Meter, documents: Sequence[Document]) -> list[Check]:
-    checks = []
-    if expect.lossless:
-        checks.append(_lossless(meter, documents))
+def check_behaviour(
+    expect: Expect, meter: Meter, documents: Sequence[Document], folder: Path
+) -> list[Check]:
+    checks = [_lossless(meter, documents)] if expect.lossless else []
     if examples := expect.examples:
-        ids = meter.encode([example.text for example in examples])
-        mismatches = [
-            _mismatch(example, given, meter) for example, given in zip(examples, ids, strict=True)
-        ]
-        faults = [
-            Diagnostic(
-                miss[1],
-                "if that is right, update the example",
-                ("expect", "examples", index, miss[0]),
-            )
-            for index, miss in enumerate(mismatches)
-            if miss
-        ]
+        faults: list[Diagnostic] = []
+        for index, text in enumerate(_texts_of(examples, folder)):
+            key = ("expect", "examples", index)
+            if isinstance(text, TokbuildError):
+                faults += [replace(fault, key=(*key, "messages")) for fault in text.diagnostics]
+            elif mismatch := _mismatch(examples[index], text, meter):
+                name, message = mismatch
+                faults.append(
+                    Diagnostic(message, "if that is right, update the example", (*key, name))
+                )
         checks.append(_check("examples", f"{len(examples)} split as written", faults))
     return checks
+
+
+def _texts_of(examples: Sequence[Example], folder: Path) -> list[Document | TokbuildError]:
+    chats = [Chat(e.messages, e.tools, e.add_generation_prompt) for e in examples if e.messages]
+    rendered = iter(render_chats(folder, chats) if chats else ())
+    return [next(rendered) if example.text is None else example.text for example in examples]
 
 
 def _check(name: str, detail: str, faults: Sequence[Diagnostic] = ()) -> Check:
@@ -125,14 +132,17 @@ def _lossless(meter: Meter, documents: Sequence[Document]) -> Check:
     return _check("lossless", "every byte comes back" + f", but {exception}" * bool(exception))
 
 
-def _mismatch(example: Example, ids: list[int], meter: Meter) -> tuple[str, str] | None:
+def _mismatch(example: Example, document: Document, meter: Meter) -> tuple[str, str] | None:
     """The example's key that does not hold, and a message."""
-    tokens, text = meter.readable(ids), quoted(text_of(example.text))
-    shown = f"[{', '.join(map(quoted, tokens))}]"
+    [ids] = meter.encode([document])
+    tokens, text = meter.readable(ids), quoted(text_of(document))
+    if example.rendered is not None and example.rendered != document:
+        return "rendered", f"the chat becomes {text}, not the text expected"
+    listed = f"[{', '.join(map(quoted, tokens))}]"
     if example.tokens is not None and example.tokens != tokens:
-        return "tokens", f"{text} splits as {shown}, not as expected"
+        return "tokens", f"{text} splits as {listed}, not as expected"
     if example.ids is not None and example.ids != ids:
         return "ids", f"{text} has the ids {ids}, not those expected"
     if example.max_tokens is not None and len(ids) > example.max_tokens:
-        return "max_tokens", f"{text} takes {len(ids)} tokens, not {example.max_tokens}: {shown}"
+        return "max_tokens", f"{text} takes {len(ids)} tokens, not {example.max_tokens}: {listed}"
     return None

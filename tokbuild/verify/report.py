@@ -10,11 +10,13 @@ from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses
+from tokbuild.schema.sample_texts import SENTENCES
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.section import Section
 from tokbuild.system.worker import Worker
-from tokbuild.verify.checks import SENTENCES, Check, require
+from tokbuild.verify.checks import Check, require
 from tokbuild.verify.expectations import check_behaviour, check_limits
+from tokbuild.verify.import_check import import_check
 from tokbuild.verify.load_test import LoadTest
 from tokbuild.verify.measurement import (
     TRAINING,
@@ -26,6 +28,7 @@ from tokbuild.verify.measurement import (
 )
 from tokbuild.verify.metrics import Figures, Meter
 from tokbuild.verify.portability import portability_notes
+from tokbuild.verify.runtimes import write_runtimes
 from tokbuild.verify.splits import split_findings
 
 if TYPE_CHECKING:
@@ -85,14 +88,14 @@ def verify_bundle(
     worker: Worker,
 ) -> Report:
     """Run the load test and then the recipe's `expect`. Raises if any check fails."""
-    recipe, base, file = job.recipe, job.plan.base, definition.file
+    recipe, plan, file, base = job.recipe, job.plan, definition.file, job.plan.base
     with progress.stage("Testing the bundle"):
         sample = recipe_sample(job).affordable_for(file)
         samples = [sample]
         if job.evaluation:
             samples.insert(0, take_sample(job.corpus, TRAINING).affordable_for(file))
         tested = [document for each in samples for document in _subsample(each)]
-        test = LoadTest(folder, tested, base, worker)
+        test = LoadTest(folder, tested, base, worker, written=file)
         with test.trying_wrappers(scratch=folder):
             if all(check.passed for check in test.library_checks):  # measure while the worker loads
                 meter = Meter(file, test.raw)
@@ -100,27 +103,29 @@ def verify_bundle(
             checks = test.run(recipe.wrapper.has_chat_template)
         require(checks)
         texts = list(map(text_of, tested[::2]))
-        notes = [*learned.notes, *split_findings(job.plan, texts), *portability_notes(file)]
+        notes = [*plan.warnings, *learned.notes, *(f for check in checks for f in check.faults)]
+        notes += [*split_findings(plan, texts), *portability_notes(file)]
         refuse(notes)
-        sections = dict(learned.sections)
+        checks += [import_check(plan.comparison)] if plan.comparison else []
         training, measurement = measured[0], measured[-1]
-        checks += check_limits(recipe.expect, measurement, sections)
-        checks += check_behaviour(recipe.expect, meter, [*tested, *sample.documents])
+        checks += check_limits(recipe.expect, measurement, learned.sections)
+        checks += check_behaviour(recipe.expect, meter, [*tested, *sample.documents], folder)
         require(checks)
-    shown = [*SENTENCES, *(example.text for example in recipe.expect.examples)]
+        checks += write_runtimes(folder, definition, recipe, tested)
+    shown = [*SENTENCES, *(e.text for e in recipe.expect.examples if e.text is not None)]
     return Report(
         recipe.name,
         meter.vocab_size,
         checks,
-        losses(file),
+        losses(file) + (plan.comparison.losses if plan.comparison else []),
         recipe.description,
         recipe.card.license,
         recipe.card.markdown(recipe.root),
         measurement,
         base_measurement=measure_sample(Meter(base), sample) if base and measurement else None,
         sources=_source_figures(shares, training) if training else [],
-        sections=sections,
-        notes=notes,
+        sections=learned.sections,
+        notes=list(dict.fromkeys(notes)),
         splits={
             text_of(t): meter.readable(ids)
             for t, ids in zip(shown, meter.encode(shown), strict=True)
