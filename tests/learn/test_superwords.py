@@ -1,5 +1,7 @@
 import json
 import lzma
+import re
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -93,13 +95,11 @@ def test_phrases_are_encoded_as_the_library_does_whatever_the_merges(lines, pick
 @pytest.mark.parametrize("preset", ["exaone", "superbpe"])
 @given(st.text("as'é\u0301 \t\r\n\xa0./1", max_size=14))
 @settings(max_examples=300)
-def test_a_preset_splits_alike_before_and_after_the_words_are_split_off(preset, text):
+def test_the_first_stage_has_every_boundary_of_a_preset(preset, text):
     split = pre.Split(pattern=RegexPattern(Regex=PRESETS[preset]))
-    quick = word_by_word(TokenizerFile(pre_tokenizer=split, model=BPE()))
-    by_word, second = quick.pre_tokenizer.steps()
-    assert second == split
-    plain = quick.replace(pre_tokenizer=pre.Sequence.of([split, by_word]))
-    assert quick.words(text) == plain.words(text)
+    file = TokenizerFile(pre_tokenizer=split, model=BPE())
+    first, second = (set(accumulate(map(len, f.words(text)))) for f in (word_by_word(file), file))
+    assert first | {0} >= second | {space.start() for space in re.finditer(r" \S", text)}
 
 
 def test_only_the_last_share_spans_words_and_no_more_than_max_words(project):

@@ -43,6 +43,7 @@ def train_on_atoms(plan: Plan, counts: Counts) -> Learned:
     (index, lexicon), steps = found, steps_of(file.pre_tokenizer)
     split, words = steps[index], words_of(lexicon, plan.recipe.root)
     assert isinstance(split, pre.Split)
+    counts.expect_recount()  # a build also counts the learned tokens
     texts = counts(file.replace(pre_tokenizer=pre.Sequence.of(steps[:index])))
     tokens, merges = _learn_tokens(file, trainer, texts, split, words, counts.threads)
 

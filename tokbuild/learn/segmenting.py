@@ -1,5 +1,6 @@
 """What an existing model makes of the corpus's words, and of its own tokens."""
 
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
@@ -15,6 +16,7 @@ from tokbuild.schema.models import (
     BYTE_TOKENS,
     AnyModel,
     Unigram,
+    WordPiece,
     by_id,
     falls_back_to_bytes,
     ids_of,
@@ -23,14 +25,17 @@ from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _BATCH = 20_000
+_LONG_WORD = 100  # characters; the library's WordPiece is slow on longer ones
 _FILTER_SIZE = 2_000_003
 
 
 def segment(model: AnyModel, words: WordCounts, threads: int = 1) -> Sequences:
     """Each word as ids. What the model has no token for may be -1."""
-    sequences = Sequences.of(words, threads)
+    if isinstance(model, WordPiece) and model.max_input_chars_per_word > _LONG_WORD:
+        return _from_rows(list(map(_longest_first(model), words.spelled())), words.counts)
     if not isinstance(model, BPE):
         return segment_texts(model, words.spelled(), words.counts)
+    sequences = Sequences.of(words, threads)
     encoded = BatchEncoder(model, threads).encode_words(sequences, words.byte_level).tokens
     if not model.ignore_merges:
         return encoded
@@ -48,8 +53,7 @@ def segment_texts(model: AnyModel, texts: list[str], counts: NDArray[np.int64]) 
     with library_errors("the base cannot encode the corpus", key=("base",)):
         for start in range(0, len(texts), _BATCH):
             rows += [each.ids for each in runtime.encode_batch_fast(texts[start : start + _BATCH])]
-    offsets = offsets_of(list(map(len, rows)))
-    return Sequences(np.fromiter(chain.from_iterable(rows), np.int32), offsets, counts)
+    return _from_rows(rows, counts)
 
 
 def tokens_of(model: AnyModel) -> list[str]:
@@ -96,6 +100,35 @@ def unreachable(file: TokenizerFile) -> list[str]:
     pieces = [piece for piece in ids_of(model) if piece not in skipped and len(piece) > 1]
     encoded = segment_texts(model, pieces, np.ones(len(pieces), np.int64))
     return [pieces[index] for index in np.flatnonzero(np.diff(encoded.offsets) > 1)]
+
+
+def _from_rows(rows: list[list[int]], counts: NDArray[np.int64]) -> Sequences:
+    offsets = offsets_of(list(map(len, rows)))
+    return Sequences(np.fromiter(chain.from_iterable(rows), np.int32), offsets, counts)
+
+
+def _longest_first(model: WordPiece) -> Callable[[str], list[int]]:
+    """WordPiece's encoding, in time that grows with a word's length and not with its cube."""
+    vocab, unknown = model.vocab, [model.vocab.get(model.unk_token or "", -1)]
+    prefixes = {token[:end] for token in vocab for end in range(1, len(token) + 1)}
+
+    def encode(word: str) -> list[int]:
+        if len(word) > model.max_input_chars_per_word:
+            return unknown
+        ids, start = list[int](), 0
+        while start < len(word):
+            piece, longest = model.continuing_subword_prefix if ids else "", None
+            for at in range(start, len(word)):
+                if (piece := piece + word[at]) not in prefixes:
+                    break
+                if piece in vocab:
+                    longest, start = piece, at + 1
+            if longest is None:
+                return unknown
+            ids.append(vocab[longest])
+        return ids
+
+    return encode
 
 
 def _look_up(vocab: dict[str, int], words: WordCounts, symbols: Sequences) -> NDArray[np.int32]:

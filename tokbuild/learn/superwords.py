@@ -16,7 +16,7 @@ from tokbuild.learn.vetoes import token_rules
 from tokbuild.learn.vocab_size import require_filled
 from tokbuild.lexicon.ranges import escape
 from tokbuild.recipe.plan import Plan
-from tokbuild.recipe.training import Trainer
+from tokbuild.recipe.training import SAMPLE_BYTES, SAMPLE_BYTES_A_TOKEN, Trainer
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.component import RegexPattern, steps_of
 from tokbuild.schema.models import BPE
@@ -31,8 +31,9 @@ def train_superwords(plan: Plan, counts: Counts) -> Learned:
     assert trainer
     assert trainer.superwords
     added, threads = [token.content for token in file.added_tokens], counts.threads
-    share, max_bytes = Fraction(str(trainer.superwords.share)), trainer.superwords.max_bytes
+    share = Fraction(str(trainer.superwords.share))
     wanted = int(share * trainer.vocab_size)
+    max_bytes = trainer.superwords.max_bytes or max(SAMPLE_BYTES, SAMPLE_BYTES_A_TOKEN * wanted)
     counts.expect_recount()
     words = counts(word_by_word(file))
     model = learn_model(
@@ -55,8 +56,8 @@ def word_by_word(file: TokenizerFile) -> TokenizerFile:
     at, space = len(steps), spelling.spell(" ")
     if steps and isinstance(steps[-1], pre.ByteLevel):
         at, space = at - 1, spelling.marker or " "
-    # These presets split a text as they split its words one by one. If the words are split off
-    # first, the counter needs to run the preset only once for each distinct word.
+    # These presets lose no boundary if the words are split off first, and the counter then needs
+    # to run them only once for each distinct word.
     presets = [pre.Split(pattern=RegexPattern(Regex=PRESETS[n])) for n in ("exaone", "superbpe")]
     if at == 1 and any(steps[0].model_dump() == preset.model_dump() for preset in presets):
         at = 0

@@ -5,11 +5,13 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from tokbuild.corpus.source_section import Size as ByteSize
+from tokbuild.recipe.word_files import Word
 from tokbuild.schema.component import Character, Strict, Text, listed
 
 MAX_VOCAB_SIZE = 10_000_000
 MAX_TOKEN_LENGTH = 1024  # unless `max_token_length` says otherwise
-SAMPLE_BYTES = 64_000_000
+SAMPLE_BYTES = 32_000_000  # for superwords, unless there are so many that the next gives more
+SAMPLE_BYTES_A_TOKEN = 2500
 
 Size = Annotated[int, Field(ge=1, le=MAX_VOCAB_SIZE)]
 Count = Annotated[int, Field(ge=0, lt=2**40)]
@@ -34,8 +36,10 @@ class Superwords(Strict):
 
     share: float = Field(ge=0, lt=1, description="The share of `vocab_size` that it learns.")
     max_words: Size | None = Field(4, description="The most words in a token; `null` for any.")
-    max_bytes: ByteSize = Field(
-        SAMPLE_BYTES, description="Of a larger corpus, it reads a sample of this size."
+    max_bytes: ByteSize | None = Field(
+        None,
+        description="Of a larger corpus, it reads a sample of this size. "
+        "Default: 2.5KB for each token that it learns, and at least 32MB.",
     )
 
 
@@ -98,8 +102,10 @@ class Extend(MethodSection):
     """Add tokens to `base`. Every old id stays."""
 
     new_tokens: Size | None = Field(None, description="How many to learn from the corpus.")
-    words: Annotated[list[Text], listed(Text)] = Field(
-        default_factory=list, description="Each becomes one token, with and without a space."
+    words: Annotated[list[Word], listed(Word)] = Field(
+        default_factory=list,
+        description="Each becomes one token, with and without a space. "
+        "`{file: ...}` reads one a line.",
     )
     scripts: Annotated[list[Text], listed(Text)] = Field(
         default_factory=list, description="Learn only tokens with these Unicode scripts."

@@ -38,11 +38,13 @@ _RARE = 1e-6  # a character with a lower share is left to the byte fallback
 
 def extend(plan: Plan, counts: Counts) -> Learned:
     """The method of `extend`. The recipe's own tokens get their ids after the learned ones."""
-    options = plan.recipe.extend
-    assert plan.base and options
+    assert plan.base and plan.recipe.extend
+    options = plan.recipe.extend.replace(words=plan.words)  # with the files read
     old_ids = plan.base.token_ids()
     old = [token for token in plan.file.added_tokens if token.content in old_ids]
     start = plan.file.replace(added_tokens=old, post_processor=None, padding=None)
+    if options.words:  # they may change the pipeline, under which a build counts the tokens
+        counts.expect_recount()
     words = counts(plan.file) if options.needs_corpus else None
     extended, notes = extend_tokenizer(start, words, options, threads=counts.threads)
     file = plan.file.replace(pre_tokenizer=extended.pre_tokenizer)
@@ -73,7 +75,7 @@ def extend_tokenizer(
             raise TokbuildError(short, *notes)
         file = file.replace(model=model)
     if options.words:
-        file, more = with_words(file, options.words)
+        file, more = with_words(file, list(map(str, options.words)))
         notes += more
     return file, notes
 

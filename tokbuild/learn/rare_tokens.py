@@ -1,0 +1,139 @@
+"""How often a corpus uses each token, before weights, and which learned tokens it hardly uses."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokbuild import progress
+from tokbuild.count.lazy_counts import Counts
+from tokbuild.diagnostics import quoted
+from tokbuild.learn.layout import symbol_counts
+from tokbuild.learn.segmenting import not_text, segment, segment_texts
+from tokbuild.learn.superwords import word_by_word
+from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.rules.job_rules import needs_counts
+from tokbuild.recipe.rules.method_rules import lets_words_through
+from tokbuild.recipe.training import SAMPLE_BYTES
+from tokbuild.schema.models import BPE, affixes_of, ids_of
+from tokbuild.schema.spelling import Spelling
+from tokbuild.schema.tokenizer_file import TokenizerFile
+from tokbuild.system.section import Section, Verbatim
+
+RARE_BELOW = 10  # uses
+
+_EXAMPLES = 5
+_EXAMPLE_LENGTH = 24
+
+
+class TokenUses(NamedTuple):
+    by_id: NDArray[np.int64]  # of the model's tokens; added tokens never reach the model
+    is_estimate: bool = False
+
+
+@dataclass(frozen=True)
+class RareTokens:
+    learned: int  # all tokens but the alphabet, the added ones and a base's
+    unused: int
+    rare: int  # those used fewer than `RARE_BELOW` times, the unused included
+    unused_examples: list[str]
+    rare_examples: list[str]  # none of them unused
+    is_estimate: bool
+
+    @property
+    def share(self) -> float:
+        return self.rare / (self.learned or 1)
+
+    def section(self) -> Section:
+        kinds = [
+            ("never", self.unused, self.unused_examples),
+            (f"1 to {RARE_BELOW - 1} times", self.rare - self.unused, self.rare_examples),
+        ]
+        rows = [
+            [name, f"{count:,}", f"{count / (self.learned or 1):.1%}", Verbatim(" ".join(shown))]
+            for name, count, shown in kinds
+        ]
+        return Section(
+            f"Rare tokens, of {self.learned:,} learned" + " (estimated)" * self.is_estimate,
+            [["Used", "Tokens", "Share", "Such as"], *rows],
+            {"rare_tokens": round(self.share, 6), "rare": self.rare, "unused": self.unused},
+        )
+
+
+def rare_token_sections(plan: Plan, file: TokenizerFile, counts: Counts) -> dict[str, Section]:
+    """For a build's report, if `file` was learned from the corpus."""
+    if not needs_counts(plan.recipe):
+        return {}
+    base = plan.base if plan.recipe.extend else None
+    return {"rare_tokens": find_rare_tokens(file, counts, base).section()}
+
+
+def find_rare_tokens(
+    file: TokenizerFile, counts: Counts, base: TokenizerFile | None = None
+) -> RareTokens:
+    """Give `base` for an extension, whose old tokens were not learned from this corpus."""
+    return rare_among(file, token_uses(file, counts), base)
+
+
+def rare_among(
+    file: TokenizerFile, uses: TokenUses, base: TokenizerFile | None = None
+) -> RareTokens:
+    spelling, skipped = Spelling.of(file), not_text(file).union(base.token_ids() if base else ())
+    by_id = uses.by_id.tolist()
+    learned = [
+        (by_id[id], token)
+        for token, id in ids_of(file.model).items()
+        if token not in skipped and len(spelling.bare(token)) > 1
+    ]
+    unused = [token for count, token in learned if count == 0]
+    seldom = [token for count, token in learned if 0 < count < RARE_BELOW]
+
+    def examples(tokens: list[str]) -> list[str]:
+        spread = tokens[:: max(1, len(tokens) // _EXAMPLES)][:_EXAMPLES]
+        texts = map(spelling.readable, spread)
+        return [quoted(t[:_EXAMPLE_LENGTH]) + "..." * (len(t) > _EXAMPLE_LENGTH) for t in texts]
+
+    rare = len(unused) + len(seldom)
+    return RareTokens(
+        len(learned), len(unused), rare, examples(unused), examples(seldom), uses.is_estimate
+    )
+
+
+def token_uses(file: TokenizerFile, counts: Counts) -> TokenUses:
+    """Exact, unless the model is handed whole phrases and the corpus has too many to hold.
+
+    Then every word of the corpus is encoded on its own, and a sample tells what changes when
+    tokens span words.
+    """
+    model, whole = file.model, counts.unweighted()
+    is_plain_bpe = isinstance(model, BPE) and not any(affixes_of(model))
+    with progress.stage("Counting tokens"):
+        if counts.has(file) or not (is_plain_bpe and lets_words_through(file)):
+            return TokenUses(_uses(file, whole))
+        counts(by_word := word_by_word(file))  # which also tells the corpus's size
+        if (sample := counts.sample(SAMPLE_BYTES)) is counts:
+            return TokenUses(_uses(file, whole))
+        uses, spell = _uses(by_word, whole), Spelling.of(file).spell
+        space, blanks = spell(" "), spell("\t\r\n")
+        if not any(space in token.strip(space + blanks) for token in ids_of(model)):
+            return TokenUses(uses)
+        sample = sample.unweighted()
+        change = _uses(file, sample) - _uses(by_word, sample)
+        return TokenUses(np.maximum(uses + change, 0), is_estimate=True)
+
+
+def _uses(file: TokenizerFile, counts: Counts) -> NDArray[np.int64]:
+    model, words = file.model, counts(file)
+    encoded = segment(model, words, counts.threads)
+    # What becomes of a character that has no token (bytes, or the unknown token) is the library's.
+    places = np.flatnonzero(encoded.symbols < 0)
+    unknown = np.unique(np.searchsorted(encoded.offsets, places, side="right") - 1)
+    known_counts = words.counts.copy()
+    known_counts[unknown] = 0
+    size = max(ids_of(model).values(), default=0) + 1
+    uses = symbol_counts(encoded._replace(counts=known_counts), size, counts.threads)
+    if len(unknown):
+        again = segment_texts(model, words.spelled(unknown), words.counts[unknown])
+        uses += symbol_counts(again, size)
+    return uses // words.scale
