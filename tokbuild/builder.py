@@ -22,7 +22,8 @@ def build(
     # `tokbuild.train` stops after `learn`, and should not wait for these.
     from tokbuild.bundle.folder import staged, write_card
     from tokbuild.bundle.result import BuildResult, current_record, write_record
-    from tokbuild.verify.report import verify
+    from tokbuild.learn.rare_tokens import rare_token_sections
+    from tokbuild.verify.report import verify_bundle
 
     lock.check_sources(job)
     record = current = job.is_repeatable and not force and current_record(target, job)
@@ -35,11 +36,12 @@ def build(
         if counts.threads > 1:
             worker.start()  # it imports transformers while this process learns
         learned = learn(plan, counts)
+        learned.sections.update(rare_token_sections(plan, learned.file, counts))
         counts.release()
         definition = definition_of(job, learned)
         with staged(target, worker) as folder:  # appears whole, or not at all
             definition.write(folder)
-            report = verify(folder, job, learned.file, counts.shares, learned.notes, worker)
+            report = verify_bundle(folder, job, definition, learned, counts.shares, worker)
             write_card(folder, definition, report)
             record = write_record(folder, job, definition, report)
             lock.check(record.lock)
