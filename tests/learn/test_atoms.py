@@ -74,6 +74,13 @@ def test_a_bundle_of_atoms_is_the_same_on_any_threads(project):
     assert tokbuild.train(path, threads=1).to_str() == tokbuild.train(path, threads=3).to_str()
 
 
+@pytest.mark.parametrize("method", ["prune: {vocab_size: 262}", "extend: {new_tokens: 1}"])
+def test_the_model_of_such_a_tokenizer_cannot_change_alone(project, method):
+    project.train(PIPELINES["byte fallback"] + SMALL, "CCl").save(str(project.folder / "old.json"))
+    (fault,) = project.faults(f"base: old.json\n{method}")
+    assert "made of a Lexicon's atoms" in fault.message
+
+
 @pytest.mark.parametrize(
     ("body", "why"),
     [

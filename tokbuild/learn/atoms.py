@@ -19,7 +19,7 @@ from tokbuild.learn.methods import Learned
 from tokbuild.learn.train import numbered, with_learned
 from tokbuild.learn.vetoes import token_rules
 from tokbuild.learn.vocab_size import model_size, require_filled
-from tokbuild.lexicon.atom_runs import longest_run
+from tokbuild.lexicon.atom_runs import SIGNATURE, longest_run
 from tokbuild.lexicon.longest_match import Patterns
 from tokbuild.lexicon.to_split import words_of
 from tokbuild.recipe.plan import Plan
@@ -27,12 +27,9 @@ from tokbuild.recipe.rules.method_rules import atom_lexicon
 from tokbuild.recipe.training import MAX_TOKEN_LENGTH, Trainer
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.component import RegexPattern, pattern_text, steps_of
-from tokbuild.schema.models import BPE, BYTE_TOKENS, falls_back_to_bytes
+from tokbuild.schema.models import BPE, BYTE_TOKENS
 from tokbuild.schema.spelling import BYTE_CHARACTERS, Spelling, spell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
-
-# As one piece, the text "<0x41>" would be taken for that byte's token, and decode as "A".
-_BYTE_NAME_GUARD = "<(?=0x[0-9A-F]{2}>)"
 
 
 def train_on_atoms(plan: Plan, counts: Counts) -> Learned:
@@ -48,8 +45,7 @@ def train_on_atoms(plan: Plan, counts: Counts) -> Learned:
     tokens, merges = _learn_tokens(file, trainer, texts, split, words, counts.threads)
 
     runs = longest_run(merges, words, Patterns(lexicon.patterns))
-    guard = _BYTE_NAME_GUARD if falls_back_to_bytes(file.model) else ""
-    regex = "|".join(filter(None, [guard, runs, pattern_text(split.pattern)]))
+    regex = SIGNATURE + "|".join(filter(None, [runs, pattern_text(split.pattern)]))
     steps = [*steps[:index], pre.Split(pattern=RegexPattern(Regex=regex)), *steps[index + 1 :]]
     model = file.model.replace(vocab=numbered(tokens))
     if isinstance(model, BPE):

@@ -107,7 +107,7 @@ def token_uses(file: TokenizerFile, counts: Counts) -> TokenUses:
     tokens span words.
     """
     model, whole = file.model, counts.unweighted()
-    is_plain_bpe = isinstance(model, BPE) and not any(affixes_of(model))
+    is_plain_bpe = isinstance(model, BPE) and model.merges and not any(affixes_of(model))
     with progress.stage("Counting tokens"):
         if counts.has(file) or not (is_plain_bpe and lets_words_through(file)):
             return TokenUses(_uses(file, whole))

@@ -13,6 +13,10 @@ from tokbuild.lexicon.longest_match import Patterns
 from tokbuild.lexicon.ranges import escape
 from tokbuild.lexicon.trie import trie_regex
 
+# The first branch of a `Split` that holds learned tokens, by which such a file is recognized.
+# As one piece, the text "<0x41>" would be taken for that byte's token, and would decode as "A".
+SIGNATURE = "<(?=0x[0-9A-F]{2}>)|"
+
 
 def longest_run(merges: Iterable[tuple[str, str]], words: Iterable[str], patterns: Patterns) -> str:
     """The regex for the tokens that the merges make, in their order, of atoms and each other."""

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from tokenizers import Regex, decoders
 
 from tokbuild.diagnostics import Diagnostic, collecting, library_errors
+from tokbuild.lexicon.atom_runs import SIGNATURE
 from tokbuild.lexicon.to_split import Lexicon
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.model_options import AFFIXES
 from tokbuild.recipe.steps import flatten
-from tokbuild.schema.component import Trait
+from tokbuild.schema.component import Trait, pattern_text, steps_of
 from tokbuild.schema.models import affixes_of
-from tokbuild.schema.pre_tokenizers import ByteLevel
+from tokbuild.schema.pre_tokenizers import ByteLevel, Split
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -92,3 +93,15 @@ def atom_faults(recipe: Recipe) -> Iterator[Diagnostic]:
     if any(Trait.RESPELLS_BYTES in s.traits for s in flatten(recipe.normalizer) + steps[:index]):
         message = "after ByteLevel, the Lexicon would see bytes in place of the text"
         yield Diagnostic(message, "put ByteLevel after the Lexicon", key)
+
+
+def atom_base_faults(recipe: Recipe, file: TokenizerFile) -> Iterator[Diagnostic]:
+    """A tokenizer of atoms has its tokens in the `Split` too, and the two must change together."""
+    splits = (step for step in steps_of(file.pre_tokenizer) if isinstance(step, Split))
+    if any(pattern_text(split.pattern).startswith(SIGNATURE) for split in splits):
+        for name in recipe.methods:
+            yield Diagnostic(
+                f"the base's tokens are made of a Lexicon's atoms, which `{name}` would split",
+                "train again from the recipe with `as_alphabet`, with the new size or corpus",
+                (name,),
+            )
