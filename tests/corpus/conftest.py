@@ -1,5 +1,6 @@
 import pytest
 
+from tests.corpus.samples import documents_of
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import open_corpus
 
@@ -23,10 +24,4 @@ def opened(tmp_path):
 def read(opened):
     """As `opened`, but gives the documents that would be counted."""
 
-    def documents(contents=(), **options):
-        source = opened(contents, **options)
-        with source.reading():
-            blocks = (block for part in source.parts() for block in part.blocks())
-            return [document for block in blocks for document in block.documents()]
-
-    return documents
+    return lambda contents=(), **options: documents_of(opened(contents, **options))

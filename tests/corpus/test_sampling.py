@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.corpus.samples import documents_of
 from tokbuild.corpus import iterables, sampling
 from tokbuild.corpus.sources import open_iterable, sample_file
 from tokbuild.diagnostics import TokbuildError
@@ -52,13 +53,34 @@ def test_a_large_source_is_read_only_in_places(opened, read, monkeypatch):
     assert_spread(read({"a.jsonl": padded}, max_bytes=50_000), 50_000)
 
 
+def test_every_file_that_cannot_be_cut_gives_its_part(opened, monkeypatch):
+    monkeypatch.setattr(sampling, "READ_WHOLE_UP_TO", 0)
+    texts = ("".join(f"{n:02} {row * 7919 % 9973:04}\n" for row in range(2000)) for n in range(40))
+    files = {f"{n}.gz": gzip.compress(text.encode()) for n, text in enumerate(texts)}
+    source = opened(files, max_bytes=14_000)
+    parts = Counter(document[:2] for document in documents_of(source))
+    assert list(parts.values()) == pytest.approx([50] * 40, 0.2)
+    assert source.sampling_note() is None
+
+
+def test_small_files_that_are_passed_over_are_counted(opened, monkeypatch):
+    monkeypatch.setattr(sampling, "READ_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(sampling, "_STRETCHES", 20)
+    files = {f"d/{number}.txt": f"{number:03}\n" * 25 for number in range(100)}
+    source = opened(files, files="d", max_bytes=500)
+    assert len(set(documents_of(source))) == 20
+    assert source.sampling_note() == "80 of its 100 files are not read"
+    monkeypatch.setattr(sampling, "subsample", None)
+    assert opened(files="d", max_bytes=500).sampling_note() == source.sampling_note()
+
+
 def test_a_source_that_fits_is_taken_whole(opened, read):
     assert read({"a.txt": "a\nb"}, max_bytes=2) == opened(files="a.txt").sample(2) == ["a", "b"]
 
 
 def test_words_stay_words(read):
     lines = "\n".join(json.dumps({"words": line.split()}) for line in LINES[:999])
-    sample = read({"a.jsonl": lines}, max_bytes=500)
+    sample = read({"a.jsonl": lines}, max_bytes=500, lists="words")
     assert len(sample) > 30
     assert all(words == LINES[int(words[-1])].split() for words in sample)
 
@@ -82,10 +104,6 @@ def test_sample_file(tmp_path):
     (tmp_path / "blank.txt").write_text("\n\n")
     with pytest.raises(TokbuildError, match="holds no text"):
         sample_file(tmp_path / "blank.txt", 100)
-
-
-def documents_of(source):
-    return [one for part in source.parts() for block in part.blocks() for one in block.documents()]
 
 
 @pytest.mark.parametrize("given", [iter, list])

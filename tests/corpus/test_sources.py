@@ -7,6 +7,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 
+from tests.corpus.samples import documents_of
 from tokbuild.corpus import digests
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import check_corpus, open_corpus
@@ -40,6 +41,60 @@ def test_a_folder_leaves_out_what_tokbuild_wrote(opened, tmp_path, monkeypatch):
     (tmp_path / "loop").symlink_to(tmp_path)
     (source,) = open_corpus([Source(files=["."])], tmp_path, ignore=[tmp_path / "r.yaml"])
     assert [file.name for file in source.files] == ["a.txt"]
+
+
+def names(source):
+    return [file.name for file in source.files]
+
+
+def test_links_neither_hide_a_file_nor_double_it(opened, tmp_path):
+    opened({"d/v1/train/a.txt": "a", "d/v2/train/b.txt": "b"})
+    (tmp_path / "d/latest").symlink_to("v2")
+    (tmp_path / "d/v1/again.txt").symlink_to("train/a.txt")
+    assert names(opened(files="d/**/v*/train/*.txt")) == ["d/v1/train/a.txt", "d/v2/train/b.txt"]
+    for patterns in ("d", "d/*/**/*.txt", ["d/v1", "d/v2", "d/latest"]):
+        assert sorted(documents_of(opened(files=patterns))) == ["a", "b"]
+
+
+@pytest.mark.parametrize("target", ["gone.txt", "link.txt"])
+def test_a_broken_link_is_named(opened, tmp_path, target):
+    opened({"d/a.txt": "a"})
+    (tmp_path / "d/link.txt").symlink_to(target)
+    for pattern in ("d", "d/link.txt"):
+        with pytest.raises(TokbuildError, match=f"`d/link.txt` is a broken link to `{target}`"):
+            opened(files=pattern)
+    assert names(opened(files="d", exclude="link.txt")) == ["d/a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("exclude", "left_out"),
+    [
+        ("*.md", ["d/e/f.md"]),
+        ("c.txt", ["d/c.txt"]),
+        ("e/", ["d/e/f.md"]),
+        ("d/*.txt", ["d/c.txt"]),
+        ("./?.txt", ["a.txt", "b.txt"]),
+        (["**/[a-b].txt", "[x].txt", "*.none"], ["[x].txt", "a.txt", "b.txt"]),
+        ("{root}/d", ["d/c.txt", "d/e/f.md"]),
+    ],
+)
+def test_exclude(opened, tmp_path, exclude, left_out):
+    every = names(opened(dict.fromkeys(TREE, "x"), files="."))
+    exclude = exclude.format(root=tmp_path) if isinstance(exclude, str) else exclude
+    assert names(opened(files=".", exclude=exclude)) == [n for n in every if n not in left_out]
+
+
+@pytest.mark.parametrize(("exclude", "fault"), [("tset.txt", "not among"), ("*", "only files")])
+def test_an_exclude_that_misses_or_leaves_nothing(opened, exclude, fault):
+    with pytest.raises(TokbuildError, match=fault):
+        opened({"d/test.txt": "x"}, files="d", exclude=exclude)
+
+
+def test_backups_are_passed_over_unless_asked_for(opened):
+    backups = ["a.txt~", "#a.txt#", "b.bak", "a.txt.orig"]
+    source = opened(dict.fromkeys(["a.txt", "test.orig", "C#", *backups], "x"), files=".")
+    assert (names(source), source.passed_over) == (["C#", "a.txt", "test.orig"], {"backups": 4})
+    assert names(opened(files=["*.bak", "a.txt~"])) == ["b.bak", "a.txt~"]
 
 
 def test_check_gives_every_fault_with_its_key(opened, tmp_path):

@@ -9,7 +9,7 @@ from huggingface_hub import constants, errors
 from tests.bases import base_json
 from tokbuild import TokbuildError
 from tokbuild.diagnostics import Unreachable
-from tokbuild.formats.read.importing import read_tokenizer
+from tokbuild.formats.read.importing import find_tokenizer, read_tokenizer
 from tokbuild.formats.read.tokenizer_files import names_to_read
 
 COMMIT = "ab" * 20
@@ -18,7 +18,7 @@ COMMIT = "ab" * 20
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     repo = tmp_path / "models--some--model"
-    stub = SimpleNamespace(failure=None, calls=0)
+    stub = SimpleNamespace(failure=None, calls=0, broken={})
 
     def model_info(name, **options):
         stub.calls += 1
@@ -30,6 +30,8 @@ def hub(tmp_path, monkeypatch):
         if revision is None:
             (repo / "refs").mkdir()
             return (repo / "refs/main").write_text(COMMIT) and repo
+        if file in stub.broken:
+            raise stub.broken[file]
         assert file in names_to_read(lambda _: True)
         entry = repo / ("snapshots" if file == "tokenizer.json" else ".no_exist") / revision / file
         for folder in (entry.parent, repo / "blobs"):
@@ -48,14 +50,56 @@ def hub(tmp_path, monkeypatch):
     return stub
 
 
-def refusal(kind, status):
-    response = SimpleNamespace(status_code=status, headers={}, request=None)
+def refusal(kind, status, headers=()):
+    response = SimpleNamespace(
+        status_code=status, headers=dict(headers), request=SimpleNamespace(headers={})
+    )
     return kind("refused", response=response)
+
+
+def failed_download(status, headers=()):
+    """As the client reports it."""
+    error = errors.LocalEntryNotFoundError("not in the cache")
+    error.__cause__ = refusal(errors.HfHubHTTPError, status, headers)
+    return error
+
+
+def test_a_tokenizer_that_was_fetched_is_found_offline(hub):
+    first = read_tokenizer("some/model")
+    hub.failure = errors.OfflineModeIsEnabled()
+    assert read_tokenizer("some/model") == first
+
+
+@pytest.mark.parametrize(
+    ("failure", "reason", "is_unreachable"),
+    [
+        (failed_download(503), "status 503", True),
+        (failed_download(403, {"X-Error-Message": "fine-grained"}), "403: fine-grained", False),
+        (OSError(28, "No space left on device"), "No space left", False),
+    ],
+)
+def test_a_failed_download_is_no_absent_file(hub, failure, reason, is_unreachable):
+    hub.broken = {"tokenizer.json": failure}
+    with pytest.raises(TokbuildError, match=reason) as raised:
+        read_tokenizer("some/model")
+    assert isinstance(raised.value, Unreachable) == is_unreachable
+
+
+def test_a_mirrors_bare_404_is_an_absent_file(hub):
+    hub.broken = {"chat_template.jinja": failed_download(404)}
+    assert read_tokenizer("some/model").revision == COMMIT
+
+
+def test_a_bug_is_not_blamed_on_the_network(hub):
+    hub.failure = KeyError("ours")
+    with pytest.raises(KeyError):
+        read_tokenizer("some/model")
 
 
 def test_a_pinned_commit_in_the_cache_needs_no_network(hub):
     first = read_tokenizer("some/model")
-    assert (first.revision, list(first.digests)) == (COMMIT, ["tokenizer.json"])
+    assert first.revision == COMMIT
+    assert list(find_tokenizer("some/model", revision=COMMIT).digests()) == ["tokenizer.json"]
     assert read_tokenizer("some/model", revision=COMMIT) == first
     assert hub.calls == 1
 

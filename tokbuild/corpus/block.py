@@ -1,6 +1,6 @@
 """A block of documents in one buffer: the output of readers and the counting kernel's input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -119,6 +119,17 @@ class Block(NamedTuple):
         text = self.array()[: self.size]
         endings = np.flatnonzero((text == 10) | (text == 13))
         return np.concatenate([[0], endings + 1, [self.size + 1]])
+
+
+def blocks_of(documents: Iterable[str]) -> Iterator[Block]:
+    texts: list[bytes] = []
+    size = 0
+    for document in documents:
+        texts.append(document.encode())
+        if (size := size + len(document) + 1) >= BLOCK_BYTES:
+            yield Block.of_bytes(texts)
+            texts, size = [], 0
+    yield Block.of_bytes(texts)
 
 
 def offsets_of(lengths: Sequence[int] | Offsets) -> Offsets:

@@ -2,87 +2,148 @@
 
 import codecs
 import io
-import sys
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pkgutil import resolve_name
+from functools import cache
 from typing import Any
 
+from tokbuild.corpus.compression import COMPRESSIONS, Compression, Decompressed
 from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.registry import BY_EXTENSION, PLAIN_TEXT
+from tokbuild.corpus.remote_file import RemoteFile
+from tokbuild.corpus.signatures import HEAD_BYTES, refuse_other_format, refuse_unreadable
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_COMPRESSIONS = {
-    ".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD, ".zstd": _ZSTD,
-}  # fmt: skip
-_DAMAGE = {"gzip": "zlib:error", "lzma": "lzma:LZMAError", _ZSTD: f"{_ZSTD}:ZstdError"}
-_HEAD = 4096
+_COMPRESSION_OF = {extension: one for one in COMPRESSIONS for extension in one.extensions}
 _ENCODING_HELP = (
     "save it as UTF-8, or set `encoding` (such as `utf-16` or `cp1252`); if it is no text, "
-    "leave it out; if it is compressed, end its name in .gz, .bz2, .xz or .zst"
+    "leave it out with `exclude`"
 )
 
 
-def compression_of(file: File) -> str | None:
-    return _COMPRESSIONS.get(_suffix(file.path))
+def compression_of(file: File) -> Compression | None:
+    return _COMPRESSION_OF.get(_suffix(file.path))
+
+
+def extension_of(file: File) -> str:
+    """Without the compression's: "a.TXT.gz" -> ".txt"."""
+    suffix = _suffix(file.path)
+    return _suffix(file.path[: -len(suffix)]) if suffix in _COMPRESSION_OF else suffix
 
 
 def format_of(file: File, source: Source) -> str:
-    suffix = _suffix(file.path)
-    if suffix in _COMPRESSIONS:
-        suffix = _suffix(file.path[: -len(suffix)])
-    return source.format or BY_EXTENSION.get(suffix, PLAIN_TEXT)
+    return source.format or BY_EXTENSION.get(extension_of(file), PLAIN_TEXT)
 
 
 def kind_of(file: File) -> str:
     """Such as `.txt`, `.jsonl.gz` or `no extension`."""
-    name = file.name.rpartition("/")[2]
-    suffixes = name.lower().split(".")[1:][-2 if compression_of(file) else -1 :]
-    return "".join(f".{suffix}" for suffix in suffixes) or "no extension"
+    return extension_of(file) + _suffix(file.path) * bool(compression_of(file)) or "no extension"
 
 
 def _suffix(path: str) -> str:
-    return path[path.rfind(".") :].lower()  # several times as fast as `splitext`, for each file
+    """As `splitext` gives it, in lower case, but several times as fast."""
+    suffix = path[path.rfind(".") :]
+    return suffix.lower() if suffix[0] == "." and "/" not in suffix else ""
 
 
-def is_transcoded(source: Source) -> bool:
-    return codecs.lookup(source.encoding).name not in ("utf-8", "utf-8-sig")
+@cache
+def is_transcoded(encoding: str) -> bool:
+    return codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
 
 
 @contextmanager
-def open_bytes(file: File, *failures: type[Exception]) -> Iterator[Any]:
-    """The file, decompressed. I/O errors, damage and a parser's `failures` get the file's name."""
-    module = compression_of(file)
-    damage = [resolve_name(_DAMAGE[module])] if module in _DAMAGE else []
-    try:
-        with (resolve_name(f"{module}:open") if module else open)(file.path, "rb") as stream:
+def open_raw(file: File, read_ahead: bool = True) -> Iterator[Any]:
+    """The bytes as they are stored: on this machine, on the Hub, or in a data set's zip archive."""
+    if file.archive:
+        import zipfile
+        import zlib
+
+        try:
+            name = file.path[len(file.archive.path) + 1 :]
+            with open_raw(file.archive) as stream, zipfile.ZipFile(stream).open(name) as member:
+                yield member
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+            raise OSError(error) from error
+    elif file.is_remote:
+        yield RemoteFile(file, read_ahead)
+    else:
+        with open(file.path, "rb", buffering=0) as stream:
             yield stream
-    except (OSError, EOFError, *damage, *failures) as error:
-        message = f"cannot read `{file.name}`: {' '.join(str(error).split())}"
-        help = "check that it is whole, and named for its format"
-        raise TokbuildError.of(message, help) from error
+
+
+@contextmanager
+def open_bytes(file: File) -> Iterator[io.BufferedReader]:
+    """The file, decompressed. I/O errors and damage are reported with its name."""
+    compression = compression_of(file)
+    try:
+        with open_raw(file) as raw:
+            yield io.BufferedReader(Decompressed(raw, compression) if compression else raw)
+    except OSError as error:
+        raise unreadable(file, error) from error
+
+
+def unreadable(file: File, error: Exception) -> TokbuildError:
+    """What the file is, if its first bytes tell why it cannot be read; else the error itself."""
+    try:
+        with open_raw(file, read_ahead=False) as raw:
+            refuse_unreadable(raw.read(HEAD_BYTES), file, compression_of(file))
+    except TokbuildError as diagnosis:
+        return diagnosis
+    except OSError:
+        help = "check its permissions, or leave it out with `exclude`"
+    else:
+        help = "check that it is whole, and named for its format; or set `format`"
+    return TokbuildError.of(f"cannot read `{file.name}`: {' '.join(str(error).split())}", help)
 
 
 @contextmanager
 def open_text(file: File, source: Source) -> Iterator[io.BufferedReader]:
     """The file as UTF-8, from just after its byte order mark."""
     with open_bytes(file) as stream:
-        if is_transcoded(source):
+        if is_transcoded(source.encoding):
+            refuse_unreadable(stream.peek(HEAD_BYTES), file)
             stream = io.BufferedReader(_Transcoder(stream, source.encoding))
-        head = stream.peek(_HEAD)[:_HEAD]
-        # A stray NUL is text. UTF-16 without a BOM passes for UTF-8, but has NULs throughout.
-        if 0 in head and head.count(0) > 1 + len(head) // 100:
-            lines = head.count(b"\n", 0, head.index(0))
-            message = f"`{file.name}` is not {source.encoding} text: it is full of NUL bytes"
-            raise TokbuildError.of(message, _ENCODING_HELP, location=file.location(lines + 1))
-        if head.startswith(b"version https://git-lfs.github.com/spec/"):
-            message = f"`{file.name}` is a Git LFS pointer, not the data"
-            raise TokbuildError.of(message, "run `git lfs pull`", location=file.location())
-        if head.startswith(codecs.BOM_UTF8):
-            stream.read(len(codecs.BOM_UTF8))
+        stream.read(_check_head(stream.peek(HEAD_BYTES), file, source))
         yield stream
+
+
+def is_stored_as_utf8(file: File, source: Source) -> bool:
+    """Whether its text lies on this machine as it is, so that any range of it can be read."""
+    is_elsewhere = file.is_remote or file.archive
+    return not (is_elsewhere or compression_of(file) or is_transcoded(source.encoding))
+
+
+def read_small(file: File, source: Source) -> bytes:
+    """All that `open_text` gives, with less work for each file. It must be stored as UTF-8."""
+    try:
+        descriptor = os.open(file.path, os.O_RDONLY)
+        try:
+            text = os.read(descriptor, file.size)
+            while len(text) < file.size and (more := os.read(descriptor, file.size)):
+                text += more
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise unreadable(file, error) from error
+    return text[_check_head(text, file, source) :]
+
+
+def _check_head(start: bytes, file: File, source: Source) -> int:
+    """Refuse a file that is plainly not what it is taken for. Returns the size of its BOM."""
+    mark = len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8)
+    head = start[mark : mark + HEAD_BYTES]
+    refuse_unreadable(head, file)
+    # Whole files are code, among which a notebook or source map is meant to be read as it stands.
+    if not source.format and (source.sample_by != "document" or extension_of(file) in ("", ".txt")):
+        refuse_other_format(head, file, format_of(file, source))
+    # A stray NUL is text. UTF-16 without a BOM passes for UTF-8, but has NULs throughout.
+    if 0 in head and head.count(0) > 1 + len(head) // 100:
+        lines = head.count(b"\n", 0, head.index(0))
+        message = f"`{file.name}` is not {source.encoding} text: it is full of NUL bytes"
+        raise TokbuildError.of(message, _ENCODING_HELP, location=file.location(lines + 1))
+    return mark
 
 
 def check_encoding(file: File, source: Source) -> None:

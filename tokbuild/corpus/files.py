@@ -2,8 +2,10 @@
 
 import glob
 import os
+import re
 import stat
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -11,16 +13,26 @@ from typing import NamedTuple
 from tokbuild.diagnostics import Location, TokbuildError, nearest
 from tokbuild.system.atomic_files import MANIFEST, cache_folder, disk_errors
 
+_BACKUP_ENDINGS = ("~", "#", ".bak", ".orig", ".old")
+
 
 class File(NamedTuple):
-    path: str  # absolute
+    path: str  # absolute, or a URL on the Hub
     name: str  # for outputs: no part of it depends on where the project lies
     size: int
-    stamp: tuple[int, int, int]  # mtime, ctime, inode: no edit leaves all three as they were
+    stamp: tuple[int, int, int] = (0, 0, 0)  # mtime, ctime, inode: an edit changes at least one
+    archive: "File | None" = None  # the zip file that it is in, whose path starts its own
 
     @classmethod
     def at(cls, path: str, name: str) -> "File":
-        status = os.stat(path)
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            if not os.path.islink(path):
+                raise
+            message = f"`{name}` is a broken link to `{os.readlink(path)}`: {error.strerror}"
+            help = "restore what it points to, or leave it out with `exclude`"
+            raise TokbuildError.of(message, help) from error
         if not stat.S_ISREG(status.st_mode):
             message = f"`{name}` is not a regular file"
             raise TokbuildError.of(message, "save the text to a file: it is read more than once")
@@ -28,28 +40,38 @@ class File(NamedTuple):
             path, name, status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
         )
 
+    @property
+    def is_remote(self) -> bool:
+        return self.path.startswith(("https://", "http://"))
+
     def location(self, line: int | None = None) -> Location:
         return Location(self.path.removeprefix(os.path.join(os.getcwd(), "")), line)
 
 
-def find_files(pattern: str, root: Path, ignore: Collection[Path] = ()) -> list[File]:
-    """The file, the files below the folder, or the glob's matches; never none.
+def find_files(
+    pattern: str,
+    root: Path,
+    ignore: Collection[Path] = (),
+    is_excluded: Callable[[str, str], bool] | None = None,
+) -> list[File]:
+    """The file, the files below the folder, or the glob's matches; none only if all are excluded.
 
     Folders and wildcards pass over hidden files, `ignore` and what tokbuild has written.
     """
     start, wildcards, prefix = _anchor(pattern, root)
     with disk_errors("read", Path(pattern)):
         if os.path.isdir(start):
-            skipped = {os.path.abspath(path) for path in (*ignore, cache_folder())}
+            paths = map(Path, map(os.path.abspath, (*ignore, cache_folder())))
+            skipped = {(os.path.realpath(path.parent), path.name) for path in paths}
             names = sorted(_walk(start, wildcards, skipped))
             folder = os.path.join(start, "")
-            found = [File.at(folder + name, prefix + name) for name in names]
-        elif os.path.exists(start) and not wildcards:
-            found = [File.at(start, prefix.removesuffix("/"))]
+            found = [(folder + name, prefix + name) for name in names]
+        elif os.path.lexists(start) and not wildcards:
+            found = [(start, prefix.removesuffix("/"))]
         else:
             found = []
-    if found:
-        return found
+        if found:
+            return [File.at(*one) for one in found if not (is_excluded and is_excluded(*one))]
     help = "check the path" if root == Path() else "a path is relative to the recipe's folder"
     if os.path.isdir(start):
         raise TokbuildError.of(f"`{pattern}` matches no file", help)
@@ -58,6 +80,31 @@ def find_files(pattern: str, root: Path, ignore: Collection[Path] = ()) -> list[
         match = nearest(name, os.listdir(folder))
         help = f"did you mean `{match}`?" if match and match != name else help
     raise TokbuildError.of(f"`{pattern}` does not exist", help)
+
+
+def each_once(files: Iterable[File]) -> list[File]:
+    """Patterns that overlap, and links, name a file once. Hard links count as copies do."""
+    listed = list(files)
+    shared = Counter(file.stamp for file in listed)
+    unique: dict[str, File] = {}
+    for file in listed:
+        real = os.path.realpath(file.path) if shared[file.stamp] > 1 else file.path
+        unique.setdefault(real, file)
+    return list(unique.values())
+
+
+def backups_among(files: Collection[File], pattern: str) -> set[File]:
+    """What editors and `patch` leave behind, unless `pattern` asks for it by its ending."""
+    paths = {file.path for file in files}
+    return {
+        file
+        for file in files
+        if file.path.endswith(_BACKUP_ENDINGS)
+        and (ending := re.search(r"~\Z|(?<=/)#[^/]+#\Z|\.\w+\Z", file.path))
+        and not pattern.endswith(ending[0] if ending[0][0] == "." else ending[0][-1])
+        # `test.orig` is also what parallel corpora call their originals.
+        and (ending[0] not in (".orig", ".old") or file.path[: ending.start()] in paths)
+    }
 
 
 def portable_name(pattern: str, root: Path) -> str:
@@ -82,32 +129,39 @@ def _anchor(pattern: str, root: Path) -> tuple[str, tuple[str, ...], str]:
     return str(start), segments[fixed:], f"{path.as_posix()}/" if path.parts else ""
 
 
-def _walk(start: str, wildcards: tuple[str, ...], skipped: set[str]) -> Iterator[str]:
-    """Match every segment of the glob at once, so that no folder is read twice, links or not."""
+def _walk(start: str, wildcards: tuple[str, ...], skipped: set[tuple[str, str]]) -> Iterator[str]:
+    """Match every segment of the glob at once, so that a loop of links ends."""
     # A folder that matches brings all that is in it. A last `**` has to match something.
     pattern = (*wildcards, "*", "**") if wildcards[-1:] == ("**",) else (*wildcards, "**")
     matched = {state for state in range(len(pattern)) if set(pattern[state:]) == {"**"}}
-    pending, visited = [("", {0})], set()
+    pending, visited = [("", frozenset({0}))], set()
     while pending:
         prefix, states = pending.pop()
         folder = os.path.join(start, prefix)
-        if (real := os.path.realpath(folder)) in visited:
+        # Under another name a folder may match other segments, and so give other files.
+        if (visit := (real := os.path.realpath(folder), states)) in visited:
             continue
-        visited.add(real)
+        visited.add(visit)
         entries = {entry.name: entry for entry in os.scandir(folder)}
         if prefix and MANIFEST in entries:
             continue
-        for name, entry in sorted(entries.items(), reverse=True):
-            if entry.path in skipped or _is_lock(name, entries):
+        # Below a match, only a name's being hidden matters.
+        same = _advance(pattern, states, "") if states <= matched else None
+        for name in sorted(entries, reverse=True):
+            if (real, name) in skipped or (name.endswith(".lock") and _is_lock(name, entries)):
                 continue
-            after = _advance(pattern, states, name)
-            if after and entry.is_dir():
+            after = same if same and name[0] != "." else _advance(pattern, states, name)
+            if after and _is_folder(entries[name]):
                 pending.append((f"{prefix}{name}/", after))
             elif after & matched:
                 yield prefix + name
 
 
-def _advance(pattern: tuple[str, ...], states: set[int], name: str) -> set[int]:
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # a link may be a loop
+
+
+def _advance(pattern: tuple[str, ...], states: frozenset[int], name: str) -> frozenset[int]:
     """The segments that may match next, once `name` is matched by one of those in `states`."""
     after = set()
     hidden = name.startswith(".")
@@ -119,9 +173,9 @@ def _advance(pattern: tuple[str, ...], states: set[int], name: str) -> set[int]:
         wanted = state < len(pattern) and fnmatchcase(name, pattern[state])
         if wanted and (not hidden or pattern[state].startswith(".")):
             after.add(state + 1)
-    return after
+    return frozenset(after)
 
 
 def _is_lock(name: str, siblings: Collection[str]) -> bool:
     stem = name.removesuffix(".lock")
-    return stem != name and (f"{stem}.yaml" in siblings or f"{stem}.yml" in siblings)
+    return f"{stem}.yaml" in siblings or f"{stem}.yml" in siblings

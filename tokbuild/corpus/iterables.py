@@ -20,10 +20,15 @@ from tokbuild.corpus.readers.records import read_records
 from tokbuild.corpus.sampling import SAMPLE_WHOLE_UP_TO, sample_blocks, subsample
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import OpenSource
+from tokbuild.corpus.word_lists import apply_lists
 from tokbuild.diagnostics import Location, TokbuildError
 from tokbuild.system.atomic_files import disk_errors
 
 _LABEL = "the corpus given in Python"
+_BATCH_ROWS = 1000
+_LISTS_HELP = (
+    'pass each text as a string, or its words as {"text": words}, each with any space before it'
+)
 
 
 class IterableSource(OpenSource):
@@ -92,16 +97,18 @@ class IterableSource(OpenSource):
         return sample_blocks(self._kept or [], max_bytes)
 
     def _read(self) -> Iterator[Block]:
-        texts = self._texts
+        texts: Any = self._texts
         if datasets := sys.modules.get("datasets"):
-            from tokbuild.corpus.dataset_streams import choose_split, read_dataset
+            from tokbuild.corpus.dataset_layout import choose_split
+            from tokbuild.corpus.readers.arrow_batches import read_tables
 
             if isinstance(texts, datasets.DatasetDict | datasets.IterableDatasetDict):
                 texts = choose_split(texts, None, _LABEL)
             is_table = isinstance(texts, datasets.Dataset | datasets.IterableDataset)
             # A transform is a kind of format, and would be lost by asking for Arrow.
             if is_table and getattr(texts, "format", {}).get("type") != "custom":
-                return read_dataset(texts, self.source, _LABEL)
+                batches = texts.with_format("arrow").iter(_BATCH_ROWS)
+                return apply_lists(read_tables(batches, self.source, _LABEL), None, _LISTS_HELP)
         if isinstance(texts, Mapping) or hasattr(texts, "columns"):
             message = f"iterating over a {type(texts).__name__} gives its keys, not its texts"
             raise TokbuildError.of(message, 'pass one column, such as `data["text"]`')

@@ -12,6 +12,7 @@ from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.registry import READERS, function
 from tokbuild.corpus.readers.spans import Span
 from tokbuild.corpus.source_section import Source
+from tokbuild.corpus.word_lists import apply_lists
 from tokbuild.diagnostics import TokbuildError
 
 _TINY_FILE = 16 << 10
@@ -40,7 +41,7 @@ class FileSpans:
 
     def blocks(self) -> Iterator[Block]:
         is_tiny = self.size < _TINY_FILE * len(self.spans)
-        blocks = self._joined_blocks()
+        blocks = apply_lists(self._joined_blocks(), self.source.lists)
         while True:
             with _reading_tiny_files if is_tiny else nullcontext():
                 block = next(blocks, None)
@@ -53,8 +54,7 @@ class FileSpans:
         small: list[Block] = []
         size = 0
         for span in self.spans:
-            read = function(READERS[format_of(span.file, self.source)].read)
-            for block in read(span, self.source):
+            for block in _read(span, self.source):
                 if small and (size + block.size > BLOCK_BYTES or not block.is_like(small[0])):
                     yield Block.joined(small)
                     small, size = [], 0
@@ -67,9 +67,24 @@ class FileSpans:
             yield Block.joined(small)
 
 
+@dataclass(frozen=True)
+class WholeFile:
+    """One file, with its documents in their order."""
+
+    file: File
+    source: Source
+
+    @property
+    def size(self) -> int:
+        return self.file.size
+
+    def blocks(self) -> Iterator[Block]:
+        return apply_lists(_read(Span(self.file, self.size), self.source), self.source.lists)
+
+
 def cut_files(files: Sequence[File], source: Source, size: int) -> list[Part]:
     """Parts of about `size` bytes, as far as the formats can be cut."""
-    source = source.replace(files=[])  # every part carries it to a worker
+    source = source.replace(files=[], exclude=[])  # every part carries it to a worker
     groups: list[list[Span]] = []
     filled = size
     for file in files:
@@ -96,6 +111,12 @@ def refuse_bad_text(files: Sequence[File], source: Source) -> None:
             raise TokbuildError.of(message, "check `column`", location=file.location()) from error
 
 
+def _read(span: Span, source: Source) -> Iterator[Block]:
+    blocks: Iterator[Block] = function(READERS[format_of(span.file, source)].read)(span, source)
+    return blocks
+
+
 def _spans(file: File, source: Source, size: int) -> list[Span]:
-    cut = file.size > size and not compression_of(file) and READERS[format_of(file, source)].cut
+    is_cuttable = file.size > size and not (compression_of(file) or file.archive)
+    cut = is_cuttable and READERS[format_of(file, source)].cut
     return function(cut)(file, source, size) if cut else [Span(file, file.size)]

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from tokbuild import progress
 from tokbuild.corpus.block import Block
 from tokbuild.corpus.document import Document
-from tokbuild.corpus.parts import Part
+from tokbuild.corpus.files import File
+from tokbuild.corpus.parts import FileSpans, Part
+from tokbuild.corpus.passages import PASSAGE_BYTES, in_passages
 from tokbuild.diagnostics import TokbuildError
 
 Cut = Callable[[int], list[Part]]  # a source in parts of about so many bytes
@@ -26,6 +28,9 @@ SAMPLE_WHOLE_UP_TO = 16 << 20  # for figures and the load test
 _BUCKETS = 65_521
 _GOLDEN_STEP = 40_494  # _BUCKETS times 0.618...
 _STRETCHES = 256  # how many stretches of a large source are read
+_MOST_PLACES = 1024  # and for a measuring sample
+_FEWEST_PARTS = 16  # however large they are
+_MOST_STARTS = 4096  # each costs a block's worth of reading
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,29 @@ class Subsampled:
 
     def blocks(self) -> Iterator[Block]:
         return _kept(self.part.blocks(), self.first, self.buckets)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The documents that start within the first `size` bytes of a part's text."""
+
+    part: Part
+    size: int
+
+    def blocks(self) -> Iterator[Block]:
+        left = self.size
+        for block in self.part.blocks():
+            lengths = block.lengths()
+            ends = np.cumsum(lengths)
+            yield block if block.size <= left else block.keep(ends - lengths < left)
+            if (left := left - int(lengths.sum())) <= 0:
+                return
+
+
+def files_read(part: Part) -> set[File]:
+    if isinstance(part, Subsampled | Start):
+        return files_read(part.part)
+    return {span.file for span in part.spans} if isinstance(part, FileSpans) else set()
 
 
 def subsample(cut: Cut, size: int, max_bytes: int, at_least_one: bool = False) -> list[Part]:
@@ -71,23 +99,40 @@ def subsample(cut: Cut, size: int, max_bytes: int, at_least_one: bool = False) -
 def sample_parts(cut: Cut, size: int, max_bytes: int) -> list[Document]:
     """A sample for measuring, which reads little however large the source is."""
     to_read = max(2 * max_bytes, SAMPLE_WHOLE_UP_TO)
-    parts = _spread(cut, size, to_read)
-    total = sum(part.size + 1 for part in parts)
-    limits = (2 * to_read * (part.size + 1) // total for part in parts)
-    heads = (head(part.blocks(), limit) for part, limit in zip(parts, limits, strict=True))
-    return sample_blocks([block for blocks in heads for block in blocks], max_bytes)
+    parts = cut(max(to_read // _MOST_PLACES, size >> 16))
+    sizes = np.array([part.size + 1 for part in parts])
+    shares = sizes / sizes.sum() if size <= to_read else _drawn_shares(sizes, 4 * to_read)
+    blocks, first = list[Block](), 0
+    for index in np.flatnonzero(shares).tolist():
+        read = list(head(parts[index].blocks(), int(2 * to_read * shares[index])))
+        if size > to_read:  # a part gives text by how often it was drawn, whatever its size
+            read = list(map(in_passages, read))
+            rate = 4 * max_bytes * shares[index] / max(1, sum(block.size for block in read))
+            kept = list(_kept(read, first, np.arange(_BUCKETS) < rate * _BUCKETS))
+            first += sum(len(block.lengths()) for block in read)
+            read = kept
+        blocks += read
+    return sample_blocks(blocks, max_bytes)
+
+
+def _drawn_shares(sizes: NDArray[np.int64], to_read: int) -> NDArray[np.float64]:
+    """Each part's share of evenly spaced bytes: as many as can be read within `to_read`."""
+    ends, places = np.cumsum(sizes), _MOST_PLACES
+    while True:
+        drawn = np.searchsorted(ends, (2 * np.arange(places) + 1) * ends[-1] // (2 * places))
+        if places <= _FEWEST_PARTS or sizes[np.unique(drawn)].sum() <= to_read:
+            return np.bincount(drawn, minlength=len(sizes)) / places
+        places //= 2
 
 
 def sample_blocks(blocks: Sequence[Block], max_bytes: int) -> list[Document]:
-    """All of the documents if they fit. Otherwise some, with the very long ones cut short."""
-    if sum(block.lengths().sum() for block in blocks) <= max_bytes:
-        return [document for block in blocks for document in block.documents()]
-    longest = max(max_bytes // 16, min(max_bytes, 4096))
-    buckets = np.zeros(_BUCKETS, np.int64)
-    _fill_buckets(blocks, 0, buckets, longest)
-    kept = _kept(blocks, 0, _choose(buckets, max_bytes))
-    documents = (document for block in kept for document in block.documents())
-    return list(filter(None, (_shortened(document, longest) for document in documents)))
+    """All of the documents if they fit. Otherwise some, with the long ones cut into passages."""
+    if sum(block.lengths().sum() for block in blocks) > max_bytes:
+        blocks = [in_passages(block, min(max_bytes, PASSAGE_BYTES)) for block in blocks]
+        buckets = np.zeros(_BUCKETS, np.int64)
+        _fill_buckets(blocks, 0, buckets)
+        blocks = list(_kept(blocks, 0, _choose(buckets, max_bytes)))
+    return [document for block in blocks for document in block.documents()]
 
 
 def head(blocks: Iterable[Block], size: int) -> Iterator[Block]:
@@ -99,24 +144,33 @@ def head(blocks: Iterable[Block], size: int) -> Iterator[Block]:
 
 
 def _spread(cut: Cut, size: int, to_read: int) -> list[Part]:
-    parts = cut(max(to_read // _STRETCHES, size >> 16))
-    if size <= to_read:
+    """Evenly spaced stretches, and the start of each large file that cannot be cut into any."""
+    stretch = max(to_read // _STRETCHES, size >> 16)
+    parts = cut(stretch)
+    if size <= to_read or len(parts) <= _FEWEST_PARTS:
         return parts
-    # Files that cannot be cut may each be larger than `to_read`, so take at least 16.
-    wanted = min(len(parts), max(16, len(parts) * to_read // size))
-    return [parts[index * len(parts) // wanted] for index in range(wanted)]
+    large = [part for part in parts if _is_large_file(part, stretch)]
+    starts: list[Part] = []
+    if 0 < len(large) <= _MOST_STARTS:
+        starts = [Start(part, max(1, part.size * to_read // size)) for part in large]
+        parts = [part for part in parts if not _is_large_file(part, stretch)]
+    wanted = min(len(parts), max(1 if starts else _FEWEST_PARTS, len(parts) * to_read // size))
+    return [parts[index * len(parts) // wanted] for index in range(wanted)] + starts
+
+
+def _is_large_file(part: Part, stretch: int) -> bool:
+    is_whole = isinstance(part, FileSpans) and part.size == part.spans[0].file.size
+    return is_whole and part.size > stretch
 
 
 def _bucket_numbers(first: int, count: int) -> NDArray[np.int64]:
     return np.arange(first, first + count, dtype=np.int64) * _GOLDEN_STEP % _BUCKETS
 
 
-def _fill_buckets(
-    blocks: Iterable[Block], first: int, buckets: NDArray[np.int64], longest: int | None = None
-) -> int:
+def _fill_buckets(blocks: Iterable[Block], first: int, buckets: NDArray[np.int64]) -> int:
     """Add each document's size to its bucket, and return the number of the next document."""
     for block in blocks:
-        lengths = block.lengths().clip(0, longest)
+        lengths = block.lengths()
         np.add.at(buckets, _bucket_numbers(first, len(lengths)), lengths)
         first += len(lengths)
     return first
@@ -137,10 +191,3 @@ def _kept(blocks: Iterable[Block], first: int, buckets: NDArray[np.bool_]) -> It
         count = len(block.lengths())
         yield block.keep(buckets[_bucket_numbers(first, count)])
         first += count
-
-
-def _shortened(document: Document, size: int) -> Document:
-    if isinstance(document, str):
-        return document[:size].encode()[:size].decode(errors="ignore")
-    ends = np.cumsum([len(word.encode()) for word in document])
-    return document[: np.searchsorted(ends, size, side="right")]

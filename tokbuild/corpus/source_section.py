@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 else:
     Format = Literal[*READERS]
 
-_FILES_ONLY = ("sample_by", "encoding", "format", "quoted")
-_DATASET_ONLY = ("config", "split", "revision")
+_DATASET_ONLY = ("config", "split", "revision", "data_dir", "data_files")
 
 
 Size = Annotated[int, Field(ge=1), BeforeValidator(parse_size, json_schema_input_type=str | int)]
@@ -27,21 +26,38 @@ class Source(Strict):
     files: Annotated[list[Text], listed(Text)] = Field(
         default_factory=list, description="A file, folder, glob or list; relative to the recipe."
     )
+    exclude: Annotated[list[Text], listed(Text)] = Field(
+        default_factory=list,
+        description="Names, folders or globs to leave out, at any depth, such as `*.md`.",
+    )
     sample_by: Literal["line", "paragraph", "document"] = Field(
         "line", description="What a document is in plain text. `document` is the file verbatim."
     )
     encoding: Text = Field("utf-8", description="The files' character encoding.")
     format: Format | None = Field(None, description="By default, each file's extension decides.")
-    quoted: bool = Field(True, description='In CSV and TSV, whether " encloses a field.')
+    quoted: bool | None = Field(
+        None,
+        description='In CSV and TSV, whether " encloses a field. By default it does, and a file '
+        "that reads both ways is refused.",
+    )
     dataset: Text | None = Field(
         None, description="A Hub id, or a folder that `datasets` loads or has saved."
     )
     config: Text | None = Field(None, description="The data set's configuration.")
     split: Text | None = Field(None, description="By default `train`, or the only split.")
     revision: Text | None = Field(None, description="A branch, tag or commit on the Hub.")
+    data_dir: Text | None = Field(None, description="Only this folder of the data set.")
+    data_files: Annotated[list[Text], listed(Text)] = Field(
+        default_factory=list, description="Only these files or globs of the data set."
+    )
     column: Annotated[list[Text], listed(Text)] = Field(
         default_factory=list,
         description="The field or fields with the text, such as `translation.el`. Default: `text`.",
+    )
+    lists: Literal["words", "spaced_words", "documents"] | None = Field(
+        None,
+        description="What a list of strings in the column is: one text's words as they stand, "
+        "its words with a space to be put between them, or several texts.",
     )
     skip_missing: bool = Field(False, description="Pass over records whose column is null.")
     max_bytes: Size | None = Field(
@@ -75,10 +91,9 @@ class Source(Strict):
             raise ValueError("a source has either `files` or `dataset`")
         if self.share is not None and self.spells_out("weight"):
             raise ValueError("a source has either `weight` or `share`")
-        kind, foreign = ("dataset", _DATASET_ONLY) if self.files else ("files", _FILES_ONLY)
-        for name in foreign:
-            if getattr(self, name) != Source.model_fields[name].default:
-                raise ValueError(f"`{name}` applies only to a source with `{kind}`")
+        for name in _DATASET_ONLY:
+            if self.files and getattr(self, name):
+                raise ValueError(f"`{name}` applies only to a source with `dataset`")
         return self
 
 

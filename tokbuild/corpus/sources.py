@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from tokbuild.corpus.decoding import compression_of, format_of, kind_of
+from tokbuild.corpus.decoding import format_of, kind_of
 from tokbuild.corpus.digests import check_unchanged, digest_files
 from tokbuild.corpus.document import Document, text_of
-from tokbuild.corpus.files import File, find_files, portable_name
+from tokbuild.corpus.files import File, backups_among, each_once, find_files, portable_name
+from tokbuild.corpus.globs import Exclusions
 from tokbuild.corpus.readers.registry import PLAIN_TEXT, READERS
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting, outside_recipe, refuse
@@ -29,6 +30,14 @@ _PATTERNS_IN_A_LABEL = 3
 _NOT_IN_A_CONTENT_KEY = {"files", "dataset", "revision", "weight", "share", "parallel"}
 
 
+class Selection(NamedTuple):
+    """The files that hold a source's text, and how they are read."""
+
+    files: Sequence[File]
+    source: Source  # with the options that a data set's card adds
+    passed_over: Mapping[str, int] = {}  # how many files of each kind are left out unasked
+
+
 class OpenSource(ABC):
     """`label` names it in outputs, and `key` is where the recipe has it."""
 
@@ -37,7 +46,8 @@ class OpenSource(ABC):
 
     def __init__(self, source: Source, label: str, key: Key) -> None:
         self.source, self.label, self.key, self.weight = source, label, key, source.weight
-        self.files: Sequence[File] = ()
+        self.files: Sequence[File] = ()  # those on this machine that decide what it holds
+        self.passed_over: Mapping[str, int] = {}
         self.parallel: OpenSource | None = None
 
     @abstractmethod
@@ -50,6 +60,14 @@ class OpenSource(ABC):
 
     @abstractmethod
     def _sample(self, max_bytes: int) -> list[Document]: ...
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self.files, self.source, self.passed_over)
+
+    def sampling_note(self) -> str | None:
+        """Which files `max_bytes` leaves unread."""
+        return None
 
     def _first_part(self) -> "Part | None":
         return None
@@ -74,7 +92,7 @@ class OpenSource(ABC):
 
     def kinds(self) -> dict[str, int]:
         """How many files of each kind hold its text, the most common first."""
-        return dict(Counter(map(kind_of, self.files)).most_common())
+        return dict(Counter(map(kind_of, self.selection.files)).most_common())
 
     def probe(self) -> None:
         """Read its first block, so that a wrong column or split shows before other work."""
@@ -86,7 +104,9 @@ class OpenSource(ABC):
     def content_key(self) -> str | None:
         """Equal keys mean equal documents. None if nothing may be cached."""
         content = disk_cache.size_cap() and self._content()
-        options = self.source.model_dump(exclude=_NOT_IN_A_CONTENT_KEY)
+        # In a data set, an option that is left out may be given by the card.
+        is_dataset = bool(self.source.dataset)
+        options = self.source.model_dump(exclude=_NOT_IN_A_CONTENT_KEY, exclude_unset=is_dataset)
         return disk_cache.key_of(disk_cache.code_digest(), content, options) if content else None
 
     def sample(self, max_bytes: int) -> list[Document]:
@@ -110,7 +130,8 @@ class OpenSource(ABC):
             except UnicodeError as error:
                 from tokbuild.corpus.parts import refuse_bad_text
 
-                refuse_bad_text(() if self.source.dataset else self.files, self.source)
+                files, source, _ = self.selection
+                refuse_bad_text([file for file in files if not file.is_remote], source)
                 raise TokbuildError.of(f"`{self.label}` holds text that is not UTF-8") from error
         except TokbuildError as error:
             for index, fault in enumerate(error.diagnostics):
@@ -127,7 +148,6 @@ class LocalSource(OpenSource):
     def __init__(self, source: Source, label: str, key: Key, files: Sequence[File]) -> None:
         super().__init__(source, label, key)
         self.files = files
-        self._size = sum(file.size for file in files)
 
     def facts(self) -> dict[str, Any]:
         named = list(zip((file.name for file in self.files), self._digests, strict=True))
@@ -137,11 +157,34 @@ class LocalSource(OpenSource):
         return {"files": listed}
 
     def parts(self) -> list["Part"]:
+        if self.source.max_bytes:
+            return self._sampled
+        return self._cut(min(max(self._size >> 8, 4 << 20), 256 << 20))
+
+    def sampling_note(self) -> str | None:
+        if not self.source.max_bytes:
+            return None
+        from tokbuild.corpus.sampling import files_read
+
+        key, files = self.content_key, self.selection.files
+        if key and (entry := disk_cache.load("unread", key)):
+            unread = entry[0]
+        else:
+            read = set().union(*map(files_read, self._sampled))
+            unread = sum(file.size > 0 and file not in read for file in files)
+            if key:
+                disk_cache.save("unread", key, unread)
+        return f"{unread:,} of its {len(files):,} files are not read" if unread else None
+
+    @cached_property
+    def _sampled(self) -> list["Part"]:
         from tokbuild.corpus.sampling import subsample
 
-        if self.source.max_bytes:
-            return subsample(self._cut, self._size, self.source.max_bytes, self._is_limited)
-        return self._cut(min(max(self._size >> 8, 4 << 20), 256 << 20))
+        return subsample(self._cut, self._size, self.source.max_bytes or 0, self._is_limited)
+
+    @cached_property
+    def _size(self) -> int:
+        return sum(file.size for file in self.selection.files)
 
     def _sample(self, max_bytes: int) -> list[Document]:
         from tokbuild.corpus.sampling import sample_parts
@@ -154,10 +197,10 @@ class LocalSource(OpenSource):
     def _cut(self, size: int) -> list["Part"]:
         from tokbuild.corpus.parts import cut_files
 
-        return cut_files(self.files, self.source, size)
+        return cut_files(self.selection.files, self.selection.source, size)
 
     def _content(self) -> Any:
-        forms = [(format_of(file, self.source), compression_of(file)) for file in self.files]
+        forms = list(map(kind_of, self.files))  # which decide the format and compression
         return [self._digests, forms]
 
     @cached_property
@@ -227,7 +270,7 @@ def open_path(path: str | Path, **options: Any) -> OpenSource:
     if source.sample_by == "document" and sum(sizes) / 2 < plain < sum(sizes):
         source = source.replace(format=PLAIN_TEXT)  # a folder of code, with some JSON or CSV in it
     with outside_recipe("column"), outside_recipe("sample_by"):
-        _check_options(source, opened.files)
+        check_options(source, opened.files)
     return LocalSource(source, opened.label, (), opened.files)
 
 
@@ -241,22 +284,35 @@ def sample_file(path: str | Path, max_bytes: int) -> list[str]:
 
 def _open_files(source: Source, root: Path, key: Key, ignore: Collection[Path]) -> OpenSource:
     faults: list[Diagnostic] = []
-    found: dict[str, File] = {}  # patterns that overlap name a file once
+    found: list[File] = []
+    backups: set[File] = set()
+    exclusions = Exclusions(source.exclude)
     for index, pattern in enumerate(source.files):
         with collecting(faults, ("files", index)):
-            found |= {file.path: file for file in find_files(pattern, root, ignore)}
+            files = find_files(pattern, root, ignore, exclusions if source.exclude else None)
+            backups |= (left_out := backups_among(files, pattern))
+            found += [file for file in files if file not in left_out] if left_out else files
     refuse(faults)
+    exclusions.refuse_typos(root)
     names = [portable_name(pattern, root) for pattern in source.files[:_PATTERNS_IN_A_LABEL]]
     label = ", ".join(names) + ", ..." * (len(source.files) > len(names))
-    files = list(found.values())
+    files = each_once(found)
+    if not files:
+        message = f"`{label}` has only files that are excluded, or backups"
+        raise TokbuildError.of(message, "name files that hold text", ("files",))
     if not any(file.size for file in files):
         raise TokbuildError.of(f"`{label}` is empty", "name files that hold text", ("files",))
-    _check_options(source, files)
-    return LocalSource(source, label, key, files)
+    check_options(source, files)
+    opened = LocalSource(source, label, key, files)
+    if backups and (count := len(backups.difference(files))):
+        opened.passed_over = {"backup" + "s" * (count > 1): count}
+    return opened
 
 
-def _check_options(source: Source, files: Sequence[File]) -> None:
+def check_options(source: Source, files: Sequence[File]) -> None:
     """An option that would be ignored means that a file is not what its user takes it for."""
+    if source.sample_by == "line" and not source.column:
+        return
     examples = {format_of(file, source): file.name for file in reversed(files)}
     form = next((form for form in examples if form != PLAIN_TEXT), None)
     if form and source.sample_by != "line":
@@ -284,7 +340,7 @@ def _open_dataset(
         faults: list[Diagnostic] = []
         with collecting(faults, ("dataset",)):
             files = find_files(name, root, ignore)
-            return LocalDataset(source, portable_name(name, root), key, files, path.resolve())
+            return LocalDataset(source, portable_name(name, root), key, files)
         raise TokbuildError(*faults)
     if os.path.exists(path):
         raise TokbuildError.of(f"`{name}` is a file", "give it as `files`", ("dataset",))

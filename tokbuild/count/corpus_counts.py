@@ -92,7 +92,7 @@ def weighted_sum(
             index = first_of.setdefault(source.weight, index)
         _accumulate(groups.setdefault(index, []), tally.words)
         sizes.append(tally.text_bytes)
-        documents.append(getattr(tally, "documents", 0))
+        documents.append(tally.documents)
         del tally  # once summed, it must not stay through the next source
     weights = weights or weights_of(sources, sizes)
     words = add_words(

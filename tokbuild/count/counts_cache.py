@@ -27,7 +27,7 @@ def load_counts(key: str) -> tuple[Tally, int] | None:
     counts = np.frombuffer(content, np.int64, size, offsets.nbytes)
     data = np.frombuffer(content[offsets.nbytes + counts.nbytes :], np.uint8)
     words = WordCounts(data, offsets, counts, header["byte_level"])
-    tally = Tally(words, header["text_bytes"], header["parts_counted"])
+    tally = Tally(words, header["text_bytes"], header["parts_counted"], header["documents"])
     return tally, header["parts"]
 
 
@@ -36,6 +36,7 @@ def save_counts(key: str, tally: Tally, parts: int, label: str) -> None:
     header = {
         "source": label,
         "text_bytes": tally.text_bytes,
+        "documents": tally.documents,
         "words": len(words.counts),
         "byte_level": words.byte_level,
         "parts_counted": tally.parts,

@@ -1,29 +1,21 @@
-import bz2
 import gzip
-import importlib
-import lzma
 import re
+from itertools import groupby
 from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokbuild.corpus import decoding
 from tokbuild.corpus.parts import cut_files
 from tokbuild.corpus.readers import spans
 from tokbuild.diagnostics import TokbuildError
 
-PACKERS = {
-    "gz": gzip.compress,
-    "bz2": bz2.compress,
-    "XZ": lzma.compress,
-    "zst": importlib.import_module(decoding._ZSTD).compress,
-}
-
 
 @given(
-    content=st.lists(st.sampled_from(["a", "é ", "\n", "\n", "\r\n", "\r", "\n>"]), min_size=1),
+    content=st.lists(
+        st.sampled_from(["a", "é ", "\n", "\n", "\r\n", "\r", "\n>", " ", "\t"]), min_size=1
+    ),
     mark=st.sampled_from(["", "\ufeff"]),
     kind=st.sampled_from(["line", "paragraph", "document", "fasta"]),
     part_size=st.integers(1, 30),
@@ -34,31 +26,21 @@ def test_any_cutting_gives_the_same_documents(opened, content, mark, kind, part_
     lf = re.sub("\r\n?", "\n", content)
     expected = {
         "line": lf.split("\n"),
-        "paragraph": [paragraph.strip("\n") for paragraph in re.split("\n\n+", lf)],
+        "paragraph": [
+            "\n".join(lines)
+            for is_filled, lines in groupby(lf.split("\n"), lambda line: bool(line.strip()))
+            if is_filled
+        ],
         "document": [content],
         "fasta": ["".join(one.partition("\n")[2].split()) for one in lf.split("\n>")],
     }[kind]
-    options = {"format": kind} if kind == "fasta" else {"sample_by": kind}
+    options = {"format": kind} if kind == "fasta" else {"sample_by": kind, "format": "text"}
     source = opened({"a.txt": mark + content}, **options)
-    with patch.object(spans, "BLOCK_BYTES", block_size):
+    with patch.multiple(spans, BLOCK_BYTES=block_size, _SMALL_FILE=5):
         parts = cut_files(source.files, source.source, part_size)
         blocks = [block for part in parts for block in part.blocks()]
     assert [one for block in blocks for one in block.documents()] == list(filter(None, expected))
     assert sum(block.lengths().sum() for block in blocks) == len("".join(expected).encode())
-
-
-@pytest.mark.parametrize("suffix", PACKERS)
-def test_compressed_files_are_read_to_their_last_member(read, suffix):
-    pack = PACKERS[suffix]
-    packed = pack("\ufeffένα\r\n".encode()) + pack(b"two\n" * 9000)
-    assert read({f"a.txt.{suffix}": packed}) == ["ένα"] + ["two"] * 9000
-
-
-@pytest.mark.parametrize("suffix", PACKERS)
-def test_a_truncated_or_misnamed_archive_is_refused(read, suffix):
-    for content in (PACKERS[suffix](b"some text\n" * 99)[:-6], b"not packed at all"):
-        with pytest.raises(TokbuildError, match=f"cannot read `a.{suffix}`"):
-            read({f"a.{suffix}": content})
 
 
 def test_small_files_do_not_run_together(read):
@@ -93,15 +75,25 @@ def test_a_stray_nul_is_text(read):
     assert read({"a.txt": "a\0b"}) == ["a\0b"]
 
 
-def test_a_git_lfs_pointer_is_not_trained_on(read):
-    with pytest.raises(TokbuildError, match="git lfs pull"):
-        read({"a.txt": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"})
-
-
 def test_fasta(read):
     assert read({"a.fa": "\n;note\n>one\nAC\r\n;note\nGT \n\n>two\n>three\nacg"}) == ["ACGT", "acg"]
     with pytest.raises(TokbuildError, match="header"):
         read({"a.fa": "ACGT\nACGT"})
+
+
+def test_a_line_of_spaces_ends_a_paragraph(read):
+    assert read({"a.txt": "one\n two \n \t\nthree"}, sample_by="paragraph") == [
+        "one\n two ",
+        "three",
+    ]
+
+
+def test_fastq(read):
+    wrapped = "@r1\r\nAC\r\nGT\r\n+r1\r\n@I\r\n+#\r\n@empty\n\n+\n\n@r3\nT\n+\n@\n\n"
+    assert read({"a.fastq": wrapped}) == ["ACGT", "T"]
+    for cut_short in ("@r2\nAC\n+\nI", "@r2\nAC", "@r2\nAC\n@r3\nA\n+\nIIIIII", "r2\nA\n+\nI"):
+        with pytest.raises(TokbuildError, match=r"a\.fq:5\n"):
+            read({"a.fq": "@r1\nA\n+\nI\n" + cut_short})
 
 
 def test_an_endless_document_is_refused(read, monkeypatch):

@@ -1,44 +1,16 @@
-import csv
-import gzip
-import io
 import json
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.corpus.samples import saved
 from tokbuild.corpus.parts import cut_files
 from tokbuild.diagnostics import TokbuildError
 
 NESTED = ["jsonl", "json", "parquet", "arrow", "feather"]
 MANY = 400  # enough for JSON Lines to go through Arrow
-
-
-def saved(rows, suffix):
-    """`rows` as a file of that format: {name: content}."""
-    if suffix == "jsonl":
-        content = "".join(json.dumps(row) + "\n" for row in rows)
-    elif suffix == "json":
-        content = json.dumps(rows, indent=1, ensure_ascii=False)
-    elif suffix in ("csv", "tsv"):
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), delimiter="," if suffix == "csv" else "\t")
-        writer.writeheader()
-        writer.writerows(rows)
-        content = text.getvalue()
-    else:
-        table = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows)
-        sink = io.BytesIO()
-        if suffix == "parquet":
-            pq.write_table(table, sink, row_group_size=150)
-        else:
-            start = pa.ipc.new_stream if suffix == "arrow" else pa.ipc.new_file
-            with start(sink, table.schema) as writer:
-                writer.write_table(table, 150)
-        content = sink.getvalue()
-    return {f"a.{suffix}": content}
 
 
 @pytest.mark.parametrize("suffix", [*NESTED, "csv", "tsv"])
@@ -52,16 +24,11 @@ def saved(rows, suffix):
 )
 def test_every_format_gives_its_texts_verbatim(opened, suffix, texts, copies, part_size):
     texts = texts * copies
-    source = opened(saved([{"id": n, "text": text} for n, text in enumerate(texts)], suffix))
+    source = opened(
+        saved([{"id": n, "text": text} for n, text in enumerate(texts)], suffix), quoted=True
+    )
     blocks = (b for p in cut_files(source.files, source.source, part_size) for b in p.blocks())
     assert [one for block in blocks for one in block.documents()] == list(filter(None, texts))
-
-
-@pytest.mark.parametrize("suffix", [*NESTED, "csv"])
-def test_compressed_records(read, suffix):
-    ((name, content),) = saved([{"text": "ένα"}] * 3, suffix).items()
-    packed = gzip.compress(content.encode() if isinstance(content, str) else content)
-    assert read({f"{name}.gz": packed}) == ["ένα"] * 3
 
 
 @pytest.mark.parametrize("suffix", NESTED)
@@ -185,7 +152,7 @@ def test_a_csv_row_that_would_lose_text_is_refused(read, row, fault):
 
 @pytest.mark.parametrize(
     "content",
-    ["id,type\n1,text\n2,x", ",type\r\r\n0,text\r\r\n1,x", "word\nthe\ntext\nx", "a,b\n1,x;text\n"],
+    ["id,type\n1,text\n2,x", ",type\r\r\n0,text\r\r\n1,x", "a,b\n1,x;text\n"],
 )
 def test_a_row_that_says_text_is_not_the_header(read, content):
     with pytest.raises(TokbuildError, match="no column `text`"):
@@ -207,3 +174,60 @@ def test_an_array_in_a_file_named_for_json_lines(opened, indent):
 
 def test_quotes_may_be_text(read):
     assert read({"a.tsv": 'id\ttext\n1\t"Hi" she said\n'}, quoted=False) == ['"Hi" she said']
+
+
+@pytest.mark.parametrize(("suffix", "delimiter"), [("tsv", "\t"), ("csv", ",")])
+def test_stray_quotes_do_not_swallow_rows(read, suffix, delimiter):
+    content = 'id|title|text\n1|"Heroes|one\n2|B|two\n3|Single 12"|three'.replace("|", delimiter)
+    with pytest.raises(TokbuildError, match=rf"(?s)a.{suffix}:2\n.*`quoted: false`"):
+        read({f"a.{suffix}": content})
+    assert read(files=f"a.{suffix}", quoted=False) == ["one", "two", "three"]
+    assert read(files=f"a.{suffix}", quoted=True) == ["three"]
+
+
+def test_texts_of_several_lines_are_not_taken_for_rows(read):
+    assert read({"a.csv": 'id,text\n1,"Hi\nWell, yes"'}) == ["Hi\nWell, yes"]
+    code = ["if a:\n\tb", "c\nd"]
+    assert read(saved([{"id": 1, "text": text} for text in code], "tsv")) == code
+
+
+@pytest.mark.parametrize(
+    "rows", ["hello, world,", "hello,world,", "a,b\nhello,world,\nc,d,", "a, b,\nc, d,"]
+)
+def test_an_empty_surplus_field_may_hide_a_split_text(read, rows):
+    with pytest.raises(TokbuildError, match="this row has 3"):
+        read({"a.csv": f"text,note\n{rows}"})
+
+
+def test_a_delimiter_at_the_end_of_every_row(read):
+    assert read({"a.csv": "text,note\na,b,\nc,,\nd,e,"}) == ["a", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("word\napple\nbanana\n\ntext\nzebra", ["apple", "banana", "text", "zebra"]),
+        ("sentence\nhello", ["hello"]),
+        ('sentence\n"a, b\nc, d, e"\nf; g', ["a, b\nc, d, e", "f; g"]),
+        ("My export\n\nsentence\nhello", ["hello"]),
+        ("My export\nof today\n\ntext\nhello", ["hello"]),
+    ],
+)
+def test_a_single_column(read, content, expected):
+    assert read({"a.csv": content}) == expected
+
+
+@pytest.mark.parametrize("content", ["No header here.\nJust lines.", "Export\nid;body\n1;a"])
+def test_a_first_line_that_is_no_header_is_not_dropped(read, content):
+    with pytest.raises(TokbuildError, match="no column `text`"):
+        read({"a.csv": content})
+
+
+def test_columns_within_json_in_a_table(read):
+    chats = [['{"content": "hi"}', '{"content": "ho", "name": "x"}'], []]
+    messages = pa.ListArray.from_arrays([0, 2, 2], pa.array(chats[0], pa.json_()))
+    for suffix in ("parquet", "arrow"):
+        files = saved(pa.table({"id": ["a", "b"], "messages": messages}), suffix)
+        assert read(files, column=["messages.content", "id"]) == ["hi", "ho", "a", "b"]
+        with pytest.raises(TokbuildError, match=r"`messages\.content`"):
+            read(files, column="messages")

@@ -1,33 +1,58 @@
 """Arrow data as blocks, without a Python string: Parquet, Arrow files and data sets."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tokbuild.corpus.block import BLOCK_BYTES, PADDING, Block, offsets_of
-from tokbuild.corpus.decoding import compression_of, open_bytes
+from tokbuild.corpus.decoding import compression_of, open_bytes, open_raw, unreadable
 from tokbuild.corpus.files import File
-from tokbuild.corpus.readers.columns import Column, choose_columns
-from tokbuild.corpus.readers.records import read_records
+from tokbuild.corpus.readers.columns import (
+    RECORDS_FOR_COLUMNS,
+    Column,
+    choose_columns,
+    columns_for,
+    leads_to_any,
+)
+from tokbuild.corpus.readers.records import Place, read_records
 from tokbuild.corpus.source_section import Source
-from tokbuild.diagnostics import Location
+from tokbuild.diagnostics import Location, TokbuildError
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
-def columns_of(fields: Any, above: Column = ()) -> list[Column]:
-    """The leaves of a schema."""
-    found: list[Column] = []
+def leaves_of(fields: Any, above: Column = ()) -> dict[Column, Any]:
+    """The type of each leaf of a schema."""
+    found: dict[Column, Any] = {}
     for field in fields:
         kind = field.type.value_type if isinstance(field.type, _LISTS) else field.type
         path = (*above, field.name)
-        found += columns_of(kind, path) if pa.types.is_struct(kind) else [path]
+        found |= leaves_of(kind, path) if pa.types.is_struct(kind) else {path: kind}
     return found
+
+
+def needed_columns(schema: Any, source: Source, name: str) -> list[Column]:
+    """The leaves that hold the text. One of JSON has columns of its own, which no schema shows."""
+    leaves = leaves_of(schema)
+    if _json_leaves(leaves, source):
+        return [leaf for leaf in leaves if len(leaves) == 1 or leads_to_any(leaf, source.column)]
+    return choose_columns(source.column, list(leaves), name)
+
+
+def _json_leaves(leaves: dict[Column, Any], source: Source) -> list[Column]:
+    return [
+        leaf
+        for leaf, kind in leaves.items()
+        if isinstance(kind, pa.JsonType) and (len(leaves) == 1 or leads_to_any(leaf, source.column))
+    ]
 
 
 def table_blocks(table: Any, columns: Sequence[Column], skip_missing: bool) -> list[Block] | None:
@@ -44,33 +69,69 @@ def table_blocks(table: Any, columns: Sequence[Column], skip_missing: bool) -> l
 
 def read_tables(tables: Iterable[Any], source: Source, name: str, row: int = 0) -> Iterator[Block]:
     """`row` is the number of rows that came before these in `name`."""
-    columns: list[Column] = []
+    tables = iter(tables)
+    if (first := next(tables, None)) is None:
+        return
+    columns = needed_columns(first.schema, source, name)
+    slices = _slices(chain([first], tables), list({column[0] for column in columns}))
+
+    def place(number: int) -> Location:
+        return Location(f"{name}, row {number}")
+
+    if in_json := _json_leaves(leaves_of(first.schema), source):
+        records = _parsed(slices, in_json, lambda index: place(row + index))
+        head = list(islice(records, RECORDS_FOR_COLUMNS))
+        columns, _ = columns_for(head, source.column, name)
+        numbered = enumerate(chain(head, records), row + 1)
+        yield from read_records(numbered, columns, source.skip_missing, place)
+        return
+    for table in slices:
+        yield from table_blocks(table, columns, source.skip_missing) or read_records(
+            enumerate(table.to_pylist(), row + 1), columns, source.skip_missing, place
+        )
+        row += len(table)
+
+
+def _slices(tables: Iterable[Any], fields: list[str]) -> Iterator[Any]:
     for whole in tables:
-        columns = columns or choose_columns(source.column, columns_of(whole.schema), name)
-        whole = whole.select(list({column[0] for column in columns}))
+        whole = whole.select(fields)
         rows = max(1, len(whole) * 2 * BLOCK_BYTES // (whole.nbytes + 1))
-        for start in range(0, len(whole), rows):
-            table = whole.slice(start, rows)
-            yield from table_blocks(table, columns, source.skip_missing) or read_records(
-                enumerate(table.to_pylist(), row + start + 1),
-                columns,
-                source.skip_missing,
-                lambda number: Location(f"{name}, row {number}"),
-            )
-        row += len(whole)
+        yield from (whole.slice(start, rows) for start in range(0, len(whole), rows))
+
+
+def _parsed(tables: Iterable[Any], leaves: list[Column], place: Place) -> Iterator[Any]:
+    """The rows as records, with the JSON texts at `leaves` parsed."""
+
+    def parse(value: Any, path: Column) -> Any:
+        if isinstance(value, list):
+            return [parse(item, path) for item in value]
+        if value is None or not path:
+            return value and json.loads(value)
+        return value | {path[0]: parse(value[path[0]], path[1:])}
+
+    for number, record in enumerate((row for table in tables for row in table.to_pylist()), 1):
+        try:
+            yield reduce(parse, leaves, record)
+        except (json.JSONDecodeError, RecursionError) as error:
+            message = f"a field of JSON is not valid: {error}"
+            raise TokbuildError.of(message, "repair or remove it", location=place(number)) from None
 
 
 @contextmanager
 def open_seekable(file: File) -> Iterator[Any]:
-    with open_bytes(file, pa.ArrowException) as decompressed, pa.OSFile(file.path) as plain:
-        # pandas names a file .parquet.gzip when only its pages are compressed.
-        if not compression_of(file) or plain.read_at(4, 0) == b"PAR1":
-            yield plain
-        else:
-            with tempfile.TemporaryFile() as copy:
-                shutil.copyfileobj(decompressed, copy)
-                copy.seek(0)
-                yield pa.PythonFile(copy, "r")
+    """Arrow's errors while it is open are reported with the file's name."""
+    try:
+        with open_raw(file, read_ahead=False) as raw, ExitStack() as stack:
+            # pandas names a file .parquet.gzip when only its pages are compressed.
+            if file.archive or (compression_of(file) and raw.read(4) != b"PAR1"):
+                raw = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(stack.enter_context(open_bytes(file)), raw)
+            elif not file.is_remote:
+                raw = stack.enter_context(pa.OSFile(file.path))
+            raw.seek(0)
+            yield raw if isinstance(raw, pa.NativeFile) else pa.PythonFile(raw, "r")
+    except (OSError, pa.ArrowException) as error:
+        raise unreadable(file, error) from error
 
 
 def _block(array: Any, keys: Sequence[str], skip_missing: bool) -> Block | None:

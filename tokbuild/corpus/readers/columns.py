@@ -1,6 +1,7 @@
 """Which fields of a record hold the text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from tokbuild.diagnostics import Location, TokbuildError
@@ -9,6 +10,7 @@ Column = tuple[str, ...]  # the keys that lead to it: ("translation", "el")
 
 DEFAULT_COLUMN = "text"
 MAX_NESTING = 32
+RECORDS_FOR_COLUMNS = 1000
 _LISTED = 30
 
 
@@ -45,6 +47,27 @@ def choose_columns(
     if not wanted and len(existing) == 1:
         return list(existing)
     raise no_such_column(wanted, existing, name, location)
+
+
+def columns_for(
+    records: Iterable[Any], wanted: Sequence[str], name: str, location: Location | None = None
+) -> tuple[list[Column], Any]:
+    """The columns to read, and a record that has them. Bare strings are their own column."""
+    existing: dict[Column, None] = {}
+    record = None
+    for record in islice(records, RECORDS_FOR_COLUMNS):
+        existing |= dict.fromkeys(columns_in(record))
+        if match_columns(wanted, list(existing)):
+            break
+    if not existing and not isinstance(record, dict) and (record is None or not wanted):
+        return [()], record
+    return choose_columns(wanted, list(existing), name, location), record
+
+
+def leads_to_any(column: Column, wanted: Sequence[str]) -> bool:
+    """Whether a wanted column is this one or lies within it."""
+    prefix = _folded(".".join(column)) + "."
+    return any(f"{_folded(name)}.".startswith(prefix) for name in wanted or [DEFAULT_COLUMN])
 
 
 def no_such_column(

@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -14,13 +13,12 @@ from tokbuild.corpus.block import BLOCK_BYTES, Block
 from tokbuild.corpus.decoding import format_of, open_text
 from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.arrow_batches import table_blocks
-from tokbuild.corpus.readers.columns import Column, choose_columns, columns_in, match_columns
+from tokbuild.corpus.readers.columns import Column, columns_for
 from tokbuild.corpus.readers.records import read_records
 from tokbuild.corpus.readers.spans import LINE_ENDS, MAX_DOCUMENT, Span, read_chunks, too_long
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
-_RECORDS_FOR_COLUMNS = 1000
 _ARROW_PAYS_FROM = 4096  # bytes; below that its set-up takes longer than Python's parsing
 _decoder = json.JSONDecoder()
 _skip_space = re.compile(r"[ \t\r\n]*").match
@@ -87,16 +85,8 @@ def _is_json_lines(file: File, source: Source) -> bool:
 
 
 def _layout(file: File, source: Source) -> tuple[list[Column], Any]:
-    """The columns to read, and a record that has them. Bare strings are their own column."""
-    existing: dict[Column, None] = {}
-    record = None
-    for _, record in islice(_values(file, source), _RECORDS_FOR_COLUMNS):
-        existing |= dict.fromkeys(columns_in(record))
-        if match_columns(source.column, list(existing)):
-            break
-    if not existing and not isinstance(record, dict) and (record is None or not source.column):
-        return [()], record
-    return choose_columns(source.column, list(existing), file.name, file.location()), record
+    records = (record for _, record in _values(file, source))
+    return columns_for(records, source.column, file.name, file.location())
 
 
 def _arrow_type(value: Any, columns: list[Column]) -> Any:

@@ -4,10 +4,11 @@ The Arrow readers take the regular records faster, and hand any other kind to th
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from tokbuild.corpus.block import BLOCK_BYTES, Block
-from tokbuild.corpus.readers.columns import Column
+from tokbuild.corpus.readers.columns import Column, columns_in
 from tokbuild.diagnostics import Location, TokbuildError
 
 Place = Callable[[int], Location]  # from a record's number to where it is
@@ -66,6 +67,9 @@ def _bad_value(value: Any, column: Column, location: Location) -> TokbuildError:
         help = "remove it, or set `skip_missing: true` on the source to pass over such records"
     elif strays:
         fault = f"holds {repr(strays[0])[:40]}, which is not a string"
+        if isinstance(strays[0], Mapping):
+            fields = (".".join(inner) for inner in columns_in(strays[0], column))
+            help = "set `column` to one of " + ", ".join(f"`{one}`" for one in islice(fields, 10))
     else:
         fault = "holds a lone surrogate, which is half of a character"
         help = "the text was cut or decoded wrongly before it got here: repair or remove it"

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokbuild.corpus.block import BLOCK_BYTES, PADDING, Block
-from tokbuild.corpus.decoding import is_transcoded, open_text
+from tokbuild.corpus.decoding import is_stored_as_utf8, open_text, read_small
 from tokbuild.corpus.files import File
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
 MAX_DOCUMENT = 1 << 30
+_SMALL_FILE = 128 << 10
 LINE_ENDS = (b"\n", b"\r")  # a document ends after the first byte of any of its separators
 
 
@@ -29,7 +30,7 @@ class Span(NamedTuple):
 
 def cut_lines(file: File, source: Source, size: int) -> list[Span]:
     """Byte ranges, which `read_chunks` moves to the next separator."""
-    if is_transcoded(source):
+    if not is_stored_as_utf8(file, source):
         return [Span(file, file.size)]
     starts = range(0, file.size, size)
     return [Span(file, min(size, file.size - at), at, min(at + size, file.size)) for at in starts]
@@ -37,6 +38,10 @@ def cut_lines(file: File, source: Source, size: int) -> list[Span]:
 
 def read_chunks(span: Span, source: Source, separators: tuple[bytes, ...]) -> Iterator[Block]:
     """The span's bytes, read straight into blocks that each end at a separator."""
+    is_small = span.size <= _SMALL_FILE and span.end == sys.maxsize
+    if is_small and is_stored_as_utf8(span.file, source):
+        yield Block.of_lines(read_small(span.file, source))
+        return
     with open_text(span.file, source) as stream:
         left = _seek(stream, span, separators)
         # A document that outgrows a block is read in one go if its end is known, else by doubling.
@@ -93,7 +98,7 @@ def _boundary(
     step = 4096
     while start < limit:
         stream.seek(start)
-        window = stream.read(step + 1)
+        window = stream.read(step + max(map(len, separators)))
         if found := [at for mark in separators if 0 <= (at := window.find(mark)) < step]:
             return start + min(found) + 1
         start, step = start + step, min(2 * step, BLOCK_BYTES)
