@@ -31,7 +31,7 @@ WAIT_FOR_WORKERS_SECONDS = 60
 _TASK_BYTES = 1 << 30  # each task ends by splitting its distinct words, so few large ones are best
 _TASKS_A_THREAD = 4
 _SUMMED_AT_ONCE = 4
-_SAME_RELEASE = ("tokbuild", "tokenizers", "datasets", "huggingface_hub", "pyarrow")
+_SAME_RELEASE = ("tokbuild", "tokenizers", "huggingface_hub", "pyarrow")
 _INSTALL_HELP = "install the same tokbuild and Dask for the scheduler and every worker"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tokbuild.corpus.document import WordSplitter
+from tokbuild.corpus.held_out import refuse_overlap
 from tokbuild.corpus.labels import distinct_labels
 from tokbuild.corpus.sources import OpenSource, open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
@@ -59,6 +60,7 @@ class Job:
 
     def probe_evaluation(self) -> None:
         """A wrong column in the held-out text should not show only after the training."""
+        refuse_overlap(self.corpus, self.evaluation)
         for source in self.evaluation:
             source.probe()
 
