@@ -1,5 +1,6 @@
 """Small existing tokenizers of each kind, trained by the libraries themselves."""
 
+import io
 import json
 import lzma
 from collections import Counter
@@ -9,9 +10,12 @@ from pathlib import Path
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 from tests.words import word_counts
+from tokbuild.formats.read.draft import ReadOptions
+from tokbuild.formats.read.importing import find_tokenizer, import_tokenizer
 from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_json import read_draft
 from tokbuild.schema.component import Trait
+from tokbuild.schema.spelling import unspell_bytes
 
 DATA = Path(__file__).parents[1] / "recipes" / "data"
 KINDS = ["byte_level", "llama2", "wordpiece", "unigram", "wordlevel", "affixed"]
@@ -108,3 +112,49 @@ def ids(tokenizer, texts):
 
 def token_count(tokenizer, texts):
     return sum(map(len, ids(tokenizer, texts)))
+
+
+TEXTS = [*lines("english")[:60], *lines("greek")[:10], " A  b\tÉ 123456 ", "a\n\n1. b \n", ""]
+
+
+def write(folder, **files):
+    """`vocab_json=...` writes vocab.json; what is not text is written as JSON."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        text = content if isinstance(content, str) else json.dumps(content)
+        (folder / ".".join(name.rsplit("_", 1))).write_text(text, encoding="utf-8")
+    return folder
+
+
+def imported(source, **options):
+    return import_tokenizer(find_tokenizer(source, options=ReadOptions(**options)))
+
+
+def ids_read(source, texts=TEXTS, **options):
+    return ids(imported(source, **options).definition.file.runtime(), texts)
+
+
+@cache
+def byte_tokens():
+    """All bytes, then the byte-level base's merged tokens, then some that span a missed cut."""
+    merged = [unspell_bytes(left + right) for left, right in base_file("byte_level").model.merges]
+    more = [b"12", b"34", b"123", b"456", b" \n"]
+    return list(dict.fromkeys([*(bytes([byte]) for byte in range(256)), *merged, *more]))
+
+
+@cache
+def sentencepiece_model(model_type="bpe"):
+    import sentencepiece
+
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines("english")),
+        model_writer=(model := io.BytesIO()),
+        model_type=model_type,
+        vocab_size=600,
+        byte_fallback=model_type == "bpe",
+        pad_id=3,
+        user_defined_symbols=["<tag>"],
+        num_threads=1,
+        minloglevel=2,
+    )
+    return model.getvalue()

@@ -1,28 +1,13 @@
-import base64
 import json
 import shlex
 
 import pytest
 from tokenizers import Tokenizer
 
-from tests.bases import KINDS, base_file, base_json, draft_of, ids, lines
+from tests.bases import KINDS, TEXTS, base_file, base_json, draft_of, ids, ids_read, write
 from tokbuild import TokbuildError
 from tokbuild.formats.read.importing import find_tokenizer, read_tokenizer
-from tokbuild.schema.presets import PRESETS
-from tokbuild.schema.spelling import unspell_bytes
-
-TEXTS = [*lines("english")[:60], *lines("greek")[:10], " A  b\tÉ 123456 ", ""]
-
-
-def write(folder, **files):
-    for name, content in files.items():
-        text = content if isinstance(content, str) else json.dumps(content)
-        (folder / ".".join(name.rsplit("_", 1))).write_text(text, encoding="utf-8")
-    return folder
-
-
-def ids_read(source, **options):
-    return ids(read_tokenizer(source, **options).definition.file.runtime(), TEXTS)
+from tokbuild.schema.spelling import BYTE_CHARACTERS
 
 
 def write_gpt2_files(folder):
@@ -120,33 +105,36 @@ def test_a_bert_vocabulary_gets_berts_pipeline(tmp_path, is_cased):
     assert ids_read(write(tmp_path, tokenizer_config_json=config)) == expected
 
 
-@pytest.mark.parametrize("model_type", ["bpe", "unigram"])
-def test_a_sentencepiece_model_gives_sentencepieces_ids(tmp_path, model_type):
-    sentencepiece = pytest.importorskip("sentencepiece")
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines("english")),
-        model_prefix=str(tmp_path / "own"),
-        model_type=model_type,
-        vocab_size=600,
-        byte_fallback=model_type == "bpe",
-        minloglevel=2,
-    )
-    path = tmp_path / "own.model"
-    assert ids_read(path) == sentencepiece.SentencePieceProcessor(str(path)).encode(TEXTS)
-    roles = read_tokenizer(path).definition.wrapper.roles
-    assert roles == {"unk": "<unk>", "bos": "<s>", "eos": "</s>"}
+@pytest.mark.parametrize("config", [None, {"tokenizer_class": "CLIPTokenizer"}])
+def test_clips_files_get_clips_pipeline(tmp_path, config):
+    from transformers import CLIPTokenizer
+
+    merges = ["a t</w>", "c at</w>", "Î ³"]
+    tokens = [*BYTE_CHARACTERS, *(char + "</w>" for char in BYTE_CHARACTERS)]
+    tokens += [*(merge.replace(" ", "") for merge in merges), "<|startoftext|>", "<|endoftext|>"]
+    vocab = {token: id for id, token in enumerate(tokens)}
+    write(tmp_path, vocab_json=vocab, merges_txt="\n".join(["#version: 0.2", *merges]))
+    expected = CLIPTokenizer.from_pretrained(tmp_path)(TEXTS).input_ids
+    found = read_tokenizer(write(tmp_path, tokenizer_config_json=config) if config else tmp_path)
+    runtime = found.definition.file.runtime()
+    assert ids(runtime, TEXTS) == expected
+    assert runtime.decode(runtime.encode("Cat γάτα").ids) == "cat γάτα"
+    assert (found.comparison.ran, found.comparison.losses) == (True, [])
 
 
-def test_a_tiktoken_file_gives_tiktokens_ids(tmp_path):
-    tiktoken = pytest.importorskip("tiktoken")
-    tokens = [unspell_bytes(token) for token in base_file("byte_level").model.vocab][1:]
-    text = "".join(f"{base64.b64encode(t).decode()} {rank}\n" for rank, t in enumerate(tokens))
-    path = write(tmp_path, tokenizer_model=text) / "tokenizer.model"
-    ranks, pattern = {token: rank for rank, token in enumerate(tokens)}, PRESETS["llama3"]
-    oracle = tiktoken.Encoding("own", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
-    assert ids_read(path, pattern=pattern) == oracle.encode_batch(TEXTS)
-    with pytest.raises(TokbuildError, match="pattern"):
-        read_tokenizer(tmp_path)
+def test_a_template_without_pair_and_a_model_with_only_a_vocabulary_are_repaired(cli, tmp_path):
+    mark = {"SpecialToken": {"id": "$", "type_id": 0}}
+    template = {"single": [mark, {"Sequence": {"id": "A", "type_id": 0}}, mark]}
+    template["special_tokens"] = {"$": {"id": "$", "ids": [0], "tokens": ["$"]}}
+    data = {
+        "post_processor": {"type": "TemplateProcessing", **template},
+        "model": {"vocab": {"$": 0, "a": 1, "ə": 4}},
+    }
+    config = {"tokenizer_class": "PreTrainedTokenizer", "pad_token": "$", "unk_token": "$"}
+    folder = write(tmp_path / "old", tokenizer_json=data, tokenizer_config_json=config)
+    result = cli("verify", folder, "--repair", tmp_path / "new")
+    assert result.exit_code == 0, result.output
+    assert ids_read(tmp_path / "new", ["aəa"]) == [[0, 1, 4, 1, 0]]
 
 
 def test_settings_cannot_name_a_file_outside_the_folder_or_code(tmp_path):

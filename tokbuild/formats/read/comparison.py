@@ -30,7 +30,9 @@ class Comparison:
             "AutoTokenizer's ids are used. Choose with `base.pipeline`: `transformers` or `file`; "
             "on the command line, name the file to get its ids"
         )
-        return [Diagnostic(self.override, help, ("base",), None, "warning")] * bool(self.override)
+        return (
+            [Diagnostic(self.override, help, ("base",), None, "warning")] if self.override else []
+        )
 
 
 def compare(theirs: Observation, ours: Observation, probes: Probes) -> Comparison:

@@ -36,6 +36,11 @@ def check_fidelity(
             "if that will do, set `allow_differences: true` under a recipe's `base`; "
             "commands take that recipe in the tokenizer's place"
         )
+        is_file_alone = source.format.is_in_transformers and not source.follows_transformers
+        if is_file_alone and settings_files(source.files):
+            help = (
+                f"name its folder, without `pipeline: file`, to load all its settings; or, {help}"
+            )
         message = f"`{source.name}` cannot be imported exactly"
         raise TokbuildError(*(Diagnostic(f"{message}: {f}", help, ("base",)) for f in found.faults))
     return replace(found, faults=[], losses=found.faults + found.losses)
