@@ -153,7 +153,7 @@ def sentencepiece_model(model_type="bpe"):
         vocab_size=600,
         byte_fallback=model_type == "bpe",
         pad_id=3,
-        user_defined_symbols=["<tag>"],
+        user_defined_symbols=["<tag>", "\n"],
         num_threads=1,
         minloglevel=2,
     )

@@ -10,10 +10,13 @@ from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.observation import Observation
 from tokbuild.formats.read.tied_merges import contested_texts, is_tie, leftmost_first, tied_groups
 from tokbuild.formats.read.tokenizer_files import MODELS, Files, main_file
+from tokbuild.schema.component import StringPattern, steps_of
+from tokbuild.schema.normalizers import Precompiled, Replace, Sequence
 from tokbuild.schema.models import BPE, Merge
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra
 
+_NONCHARACTERS = [chr(code) for code in range(0xFDD0, 0xFDF0)]
 _TIES = "some pieces have equal scores, which no order of merges can imitate; give each its own"
 
 
@@ -22,9 +25,10 @@ def recognises(path: Path) -> bool:
 
 
 def read(files: Files, options: ReadOptions) -> Draft:
-    processor = _load(path := main_file(files))
+    processor, symbols = _load(path := main_file(files))
     draft = conversion.convert({MODELS[0]: path}, path.name)
     draft.settings |= _named_tokens(processor)
+    draft.file = _sparing(draft.file, symbols)
     if isinstance(model := draft.file.model, BPE):
         merges = []
         for group in _groups(processor, model):
@@ -36,7 +40,7 @@ def read(files: Files, options: ReadOptions) -> Draft:
 
 
 def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str]) -> Observation:
-    processor = _load(main_file(files))
+    processor, _ = _load(main_file(files))
     ids = processor.encode(texts, num_threads=1)
     controls = filter(processor.is_control, range(len(processor)))
     groups = _groups(processor, file.model) if isinstance(file.model, BPE) else []
@@ -51,18 +55,36 @@ def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str
     )
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path) -> tuple[Any, list[str]]:
+    """The processor, and the model's user-defined symbols."""
     require_extra("sentencepiece", f"reading `{path.name}`")
     from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
     content, help = path.read_bytes(), "copy or download it again"
     with library_errors(f"SentencePiece cannot load `{path}`", help):
         processor = SentencePieceProcessor(model_proto=content)
-        spec = sentencepiece_model_pb2.ModelProto.FromString(content).trainer_spec
+        model = sentencepiece_model_pb2.ModelProto.FromString(content)
+    spec = model.trainer_spec
     if spec.model_type == spec.WORD or spec.treat_whitespace_as_suffix:
         message = f"`{path}` is a word model or marks the ends of words, which cannot be converted"
         raise TokbuildError.of(message, "start from a Unigram or BPE model with default spacing")
-    return processor
+    return processor, [piece.piece for piece in model.pieces if piece.type == piece.USER_DEFINED]
+
+
+def _sparing(file: TokenizerFile, symbols: list[str]) -> TokenizerFile:
+    """SentencePiece does not normalize user-defined symbols, of which the line break is common.
+
+    So each passes the `Precompiled` step disguised as a noncharacter, which that leaves alone.
+    """
+    steps = steps_of(file.normalizer)
+    if not steps or not isinstance(table := steps[0], Precompiled):
+        return file
+    normalized = TokenizerFile(normalizer=table, model=BPE()).words
+    changed = sorted((s for s in symbols if normalized(s) != [s]), key=len, reverse=True)
+    pairs = list(zip(changed, _NONCHARACTERS, strict=False))
+    hide = [Replace(pattern=StringPattern(String=symbol), content=mark) for symbol, mark in pairs]
+    show = [Replace(pattern=StringPattern(String=mark), content=symbol) for symbol, mark in pairs]
+    return file.replace(normalizer=Sequence(normalizers=[*hide, table, *show, *steps[1:]]))
 
 
 def _groups(processor: Any, model: BPE) -> list[list[Merge]]:
