@@ -12,6 +12,7 @@ from tokbuild.formats.read.fidelity import check_fidelity
 from tokbuild.formats.read.file_faults import located
 from tokbuild.formats.read.tokenizer_files import MERGES, TOKENIZER, VOCABULARIES
 from tokbuild.formats.read.tokenizer_source import TokenizerSource
+from tokbuild.recipe.rules.inert import inert_parts
 from tokbuild.schema.losses import losses
 from tokbuild.schema.models import BPE
 from tokbuild.schema.wrapper import Definition
@@ -22,7 +23,6 @@ from tokbuild.verify.checks import Check
 from tokbuild.verify.health import health
 from tokbuild.verify.import_check import import_check
 from tokbuild.verify.load_test import load_test
-from tokbuild.verify.metrics import Figures, measure
 from tokbuild.verify.repair import repair
 
 # A tokenizer that fails any other check still works.
@@ -36,7 +36,6 @@ class Verdict:
     diagnostics: list[Diagnostic] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)
-    figures: Figures | None = None
     definition: Definition | None = None
     mended: Definition | None = None
     changes: list[str] = field(default_factory=list)
@@ -112,6 +111,7 @@ def verify_definition(
     verdict.definition = verdict.mended = definition
     with collecting(verdict.diagnostics), tempfile.TemporaryDirectory() as folder:
         verdict.diagnostics += health(definition.file)
+        verdict.diagnostics += [replace(f, severity="warning") for f in inert_parts(definition)]
         definition.write(Path(folder))
         verdict.checks = load_test(Path(folder), documents, worker=worker)
         for check in verdict.checks:
@@ -120,8 +120,6 @@ def verify_definition(
                 f if is_required else replace(f, severity="warning") for f in check.faults
             ]
         verdict.losses = losses(definition.file)
-        if documents and verdict.ok:
-            verdict.figures = measure(definition.file, documents)
     return verdict
 
 

@@ -122,6 +122,19 @@ def test_clips_files_get_clips_pipeline(tmp_path, config):
     assert (found.comparison.ran, found.comparison.losses) == (True, [])
 
 
+def test_wav2vec2s_class_is_converted(tmp_path):
+    from transformers import AutoTokenizer
+
+    vocab = {t: id for id, t in enumerate(["<pad>", "<s>", "</s>", "<unk>", "|", *"ABL"])}
+    config = {"tokenizer_class": "Wav2Vec2CTCTokenizer"}
+    auto = AutoTokenizer.from_pretrained(
+        write(tmp_path, vocab_json=vocab, tokenizer_config_json=config)
+    )
+    runtime = read_tokenizer(tmp_path).definition.file.runtime()
+    assert ids(runtime, ["ALL B?"]) == [auto.encode("ALL B?")]
+    assert runtime.decode([5, 5, 0, 4, 6]) == auto.decode([5, 5, 0, 4, 6]) == "A B"
+
+
 def test_a_template_without_pair_and_a_model_with_only_a_vocabulary_are_repaired(cli, tmp_path):
     mark = {"SpecialToken": {"id": "$", "type_id": 0}}
     template = {"single": [mark, {"Sequence": {"id": "A", "type_id": 0}}, mark]}

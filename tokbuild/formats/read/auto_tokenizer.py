@@ -49,8 +49,9 @@ def load(files: Files, name: str, tokenizer_json: str | None, uses_class: bool =
 
 
 def observe(wrapper: Any, texts: list[str]) -> Observation:
-    if getattr(wrapper.backend_tokenizer.model, "dropout", None):
-        wrapper.backend_tokenizer.model.dropout = None
+    backend = getattr(wrapper, "backend_tokenizer", None)
+    if backend and getattr(backend.model, "dropout", None):
+        backend.model.dropout = None
     with library_errors(f"{type(wrapper).__name__} cannot encode"):
         ids = wrapper(texts, verbose=False)["input_ids"]
         decoded = [wrapper.decode(row, skip_special_tokens=False) for row in ids]

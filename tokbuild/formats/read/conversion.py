@@ -13,6 +13,8 @@ from tokbuild.formats.read.json_text import JsonText
 from tokbuild.formats.read.tokenizer_files import TOKENIZER, Files, digests_of
 from tokbuild.formats.read.tokenizer_json import read_draft
 from tokbuild.formats.read.wrapper_config import settings_of
+from tokbuild.schema.added_tokens import AddedToken
+from tokbuild.schema.ctc import character_tokenizer
 from tokbuild.schema.models import affixes_of
 from tokbuild.schema.post_processors import TemplateProcessing, TextPiece
 from tokbuild.schema.pre_tokenizers import ByteLevel
@@ -53,6 +55,8 @@ def convert(
 
 def _convert(files: Files, name: str, tokenizer_json: str | None) -> tuple[str, dict[str, Any]]:
     loaded = auto_tokenizer.load(files, name, tokenizer_json)
+    if type(loaded).__name__ == "Wav2Vec2CTCTokenizer":
+        return _wav2vec2(loaded).to_json(), settings_of(loaded)
     if not hasattr(loaded, "backend_tokenizer"):
         raise TokbuildError.of(
             f"`{name}` is a {type(loaded).__name__}, which is Python code with no tokenizer.json",
@@ -60,6 +64,20 @@ def _convert(files: Files, name: str, tokenizer_json: str | None) -> tuple[str, 
             "with its vocabulary file as `model.vocab`",
         )
     return loaded.backend_tokenizer.to_str(), settings_of(loaded)
+
+
+def _wav2vec2(loaded: Any) -> TokenizerFile:
+    """This class is Python code, but all that it does is to look up each character."""
+    unk, blank, delimiter = map(
+        str, (loaded.unk_token, loaded.pad_token, loaded.word_delimiter_token)
+    )
+    vocab, special = dict(loaded.encoder), loaded.all_special_tokens
+    added = [
+        AddedToken(id=id, **{**token.__getstate__(), "special": token.content in special})
+        for id, token in sorted(loaded.added_tokens_decoder.items())
+        if token.content != delimiter
+    ]
+    return character_tokenizer(vocab, added, unk, blank, delimiter)
 
 
 def _adds_nothing(template: TemplateProcessing) -> bool:

@@ -82,7 +82,7 @@ def _with_own_runtime(
             named_tokens=stated.named_tokens, chats=stated.chats, losses=losses
         )
         ours = ours._replace(chats=kept.chats)
-    return compare(theirs, ours, probes)
+    return compare(theirs, ours, probes, file.token_ids())
 
 
 def _with_transformers(
@@ -91,9 +91,8 @@ def _with_transformers(
     files = source.files
     # A file that needed corrections may not load in transformers as it stands.
     corrected = draft.file.to_json() if draft and draft.corrections else None
-    found = compare(
-        *run_both(files, source.name, corrected, True, definition, probes.texts), probes
-    )
+    theirs, ours = run_both(files, source.name, corrected, True, definition, probes.texts)
+    found = compare(theirs, ours, probes, definition.file.token_ids())
     if read_settings(files).get("auto_map"):
         found.losses.append(_OWN_CODE)
     is_complete = not files.keys().isdisjoint((TOKENIZER, *MODELS))

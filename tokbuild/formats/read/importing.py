@@ -1,10 +1,8 @@
 """Importing an existing tokenizer, from a path or the Hub, so that it keeps its behaviour."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
@@ -35,16 +33,10 @@ def import_tokenizer(source: TokenizerSource) -> Imported:
 
 
 def read_tokenizer(
-    source: str | Path,
-    *,
-    root: Path = Path(),
-    revision: str | None = None,
-    pattern: str | None = None,
-    special_tokens: Sequence[Any] = (),
+    source: str | Path, *, root: Path = Path(), revision: str | None = None
 ) -> Imported:
     """Import for a command, which has no report, so that differences are said at once."""
-    options = ReadOptions(pattern, {token.content: token.id for token in special_tokens})
-    imported = import_tokenizer(find_tokenizer(source, root, revision, options=options))
+    imported = import_tokenizer(find_tokenizer(source, root, revision))
     comparison = imported.comparison
     for difference in filter(None, [comparison.override, *comparison.losses]):
         progress.say(f"{source}: {difference}")

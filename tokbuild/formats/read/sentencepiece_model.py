@@ -11,8 +11,8 @@ from tokbuild.formats.read.observation import Observation
 from tokbuild.formats.read.tied_merges import contested_texts, is_tie, leftmost_first, tied_groups
 from tokbuild.formats.read.tokenizer_files import MODELS, Files, main_file
 from tokbuild.schema.component import StringPattern, steps_of
-from tokbuild.schema.normalizers import Precompiled, Replace, Sequence
 from tokbuild.schema.models import BPE, Merge
+from tokbuild.schema.normalizers import Precompiled, Replace, Sequence
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra
 

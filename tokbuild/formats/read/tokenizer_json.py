@@ -127,7 +127,9 @@ class _LenientParser:
             return "Unigram"
         fitting = (n for n, f in types.items() if f.required and f.required.keys() <= step.keys())
         meant = next(fitting, None)
-        if meant == "Unigram" and isinstance(step["vocab"], dict):  # only its one required field fits
+        if meant == "Unigram" and isinstance(
+            step["vocab"], dict
+        ):  # only its one required field fits
             meant = _model_type(step)
             self._correct("`model` has no `type`", f'write `"type": "{meant}"`', key)
             return meant
