@@ -57,4 +57,4 @@ def test_a_subfolder_can_be_named(project):
     assert type(built.tokenizer.model).__name__ == "Unigram"
     for subfolder, reason in (("../repo", "inside `source`"), ("three", "has no folder")):
         [fault] = project.faults(f"base: {{source: repo, subfolder: {subfolder}}}")
-        assert reason in fault.message
+        assert reason in str(fault)

@@ -46,7 +46,7 @@ def test_it_is_known_by_any_name(tmp_path, name, is_named):
     assert ids_read(tmp_path / name if is_named else tmp_path) == oracle.encode(TEXTS)
 
 
-def test_a_generic_config_finds_it_by_any_name(tmp_path):
+def test_a_config_that_names_no_class_adds_only_its_settings(tmp_path):
     oracle = saved(tmp_path / "spiece.model", sentencepiece_model())
     found = imported(write(tmp_path, tokenizer_config_json={"model_max_length": 9}))
     assert ids(found.definition.file.runtime(), TEXTS) == oracle.encode(TEXTS)

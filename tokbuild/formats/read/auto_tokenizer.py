@@ -12,7 +12,6 @@ from tokbuild.formats.read.observation import Observation
 from tokbuild.formats.read.tokenizer_files import (
     CONFIG,
     MODEL_CONFIG,
-    MODELS,
     OLD_SETTINGS,
     TOKENIZER,
     Files,
@@ -35,7 +34,7 @@ def load(files: Files, name: str, tokenizer_json: str | None, uses_class: bool =
 
     model, uses_class = read_settings(files, MODEL_CONFIG), uses_class and names_a_class(files)
     with tempfile.TemporaryDirectory() as folder:
-        _copy(files, Path(folder), tokenizer_json, uses_class)
+        _copy(files, Path(folder), tokenizer_json)
         with library_errors(f"transformers cannot load `{name}`", key=("base",)):
             if not uses_class:
                 return TokenizersBackend.from_pretrained(folder)
@@ -68,7 +67,7 @@ def observe_class(name: str, arguments: dict[str, Any], texts: list[str]) -> Obs
     return Observation(name, *observe(wrapper, texts)[1:3])
 
 
-def _copy(files: Files, folder: Path, tokenizer_json: str | None, uses_class: bool) -> None:
+def _copy(files: Files, folder: Path, tokenizer_json: str | None) -> None:
     if tokenizer_json:
         (folder / TOKENIZER).write_text(tokenizer_json, encoding="utf-8")
     for kind, path in files.items():
@@ -77,8 +76,6 @@ def _copy(files: Files, folder: Path, tokenizer_json: str | None, uses_class: bo
         elif kind.endswith(".jinja"):
             (folder / kind).parent.mkdir(exist_ok=True)
             (folder / kind).write_text(read_text(path), encoding="utf-8")
-        elif kind in MODELS and not uses_class:  # the generic class looks for this name alone
-            shutil.copyfile(path, folder / MODELS[0])
         elif kind != MODEL_CONFIG and not (folder / kind).exists():
             shutil.copyfile(path, folder / kind)
 

@@ -84,7 +84,7 @@ def _sparing(file: TokenizerFile, symbols: list[str]) -> TokenizerFile:
     pairs = list(zip(changed, _NONCHARACTERS, strict=False))
     hide = [Replace(pattern=StringPattern(String=symbol), content=mark) for symbol, mark in pairs]
     show = [Replace(pattern=StringPattern(String=mark), content=symbol) for symbol, mark in pairs]
-    return file.replace(normalizer=Sequence(normalizers=[*hide, table, *show, *steps[1:]]))
+    return file.replace(normalizer=Sequence.of([*hide, table, *show, *steps[1:]]))
 
 
 def _groups(processor: Any, model: BPE) -> list[list[Merge]]:

@@ -64,8 +64,8 @@ class TokenizerSource:
         if not self.folder or self.options.pipeline == "file" or not self.format.is_in_transformers:
             return False
         has_settings = not self.files.keys().isdisjoint((CONFIG, *OLD_SETTINGS))
-        is_complete = not self.files.keys().isdisjoint((TOKENIZER, *MODELS))
-        return (has_settings and is_complete) or names_a_class(self.files)
+        loads_without_class = not self.files.keys().isdisjoint((TOKENIZER, MODELS[0]))
+        return (has_settings and loads_without_class) or names_a_class(self.files)
 
     def draft(self) -> Draft | None:
         """The parsed files; None if they are left to transformers."""
