@@ -11,6 +11,7 @@ from tests.projects import TEXT, charsmap, round_trip
 from tokbuild.builder import train
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses
+from tokbuild.schema.offsets import wrong_spans
 from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.verify.round_trip import RoundTrip
 
@@ -207,6 +208,7 @@ def test_a_recipe_is_refused_or_loses_only_what_it_lists(data, samples):
     if not file.truncation or file.truncation.strategy == "LongestFirst":
         as_written.encode(samples[0], TEXT)
     assert RoundTrip(file).broken(samples) == []
+    assert list(wrong_spans(file, file.plain_runtime(), LETTERS)) == []
     if not losses(file):
         as_written.no_padding()
         assert [round_trip(as_written, text) for text in samples] == samples
