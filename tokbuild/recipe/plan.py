@@ -38,7 +38,8 @@ from tokbuild.recipe.resolve.tokens import (
 from tokbuild.recipe.resolve.wrapper_options import resolve_padding, resolve_wrapper
 from tokbuild.recipe.rules.inert import inert_parts
 from tokbuild.recipe.rules.job_rules import job_faults, respelling_faults, trainer_faults
-from tokbuild.recipe.rules.pipeline_rules import pipeline_faults
+from tokbuild.recipe.rules.method_rules import atom_base_faults
+from tokbuild.recipe.rules.pipeline_rules import pipeline_faults, step_faults
 from tokbuild.recipe.rules.runtime_rules import runtime_faults
 from tokbuild.recipe.rules.token_rules import token_faults
 from tokbuild.recipe.word_files import words_in
@@ -199,6 +200,8 @@ class _Resolution:
             self._set(decoder=decoders.Sequence.of(given))
         elif isinstance(ctc := self.file.decoder, decoders.CTC) and recipe.special_tokens.pad:
             self._set(decoder=ctc.replace(pad_token=self.roles["pad"]))
+        if step_faults(self.file):
+            return  # the rest runs those steps
         has_own_steps = not base or self.file.text_steps != base.text_steps
         if has_own_steps or recipe.spells_out("decoder"):
             self.file = with_ctc_steps(self.file)
@@ -217,6 +220,7 @@ class _Resolution:
         found = pipeline_faults(self.file, with_decoder=not is_derived)
         quirks = {fault.message for fault in pipeline_faults(base)} if base and found else set()
         self.faults += [fault for fault in found if fault.message not in quirks]
+        self.faults += atom_base_faults(recipe, self.file)
         if recipe.trainer:
             self.faults += trainer_faults(recipe.trainer, self.file)
         if base and keeps_base_vocabulary(recipe) and not self.faults:

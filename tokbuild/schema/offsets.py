@@ -1,6 +1,6 @@
 """Offsets: whether the span that the library reports for a token holds that token's text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from tokenizers import Tokenizer
@@ -30,7 +30,11 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
     `texts` should hold no added tokens.
     """
     spelling = Spelling.of(file)
+    is_trimmed = any(map(trims_offsets, steps_of(file.post_processor)))
     normalizer = file.replace(pre_tokenizer=None)
+
+    def normalized(text: str) -> str:
+        return spelling.readable("".join(normalizer.words(text)))
 
     @cache
     def content(token_id: int) -> bytes:
@@ -45,9 +49,9 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
     for text, encoding in zip(texts, encodings, strict=True):
         spans = zip(encoding.ids, encoding.offsets, strict=True)
         wrong = [(id_, span) for id_, span in spans if content(id_) not in _part(text, span)]
-        if wrong and spelling.readable("".join(normalizer.words(text))).strip() != text.strip():
+        if wrong and normalized(text).strip() != text.strip():
             # The tokens spell other text than the input, so only the trimming can be judged.
-            wrong = _overtrimmed(file, runtime, text)
+            wrong = _overtrimmed(runtime, text, normalized) if is_trimmed else []
         for id_, span in wrong:
             token, found = spelling.readable(runtime.id_to_token(id_)), text[slice(*span)]
             yield f"in {quoted(text[:40])}, the span of {quoted(token)} is {quoted(found)}"
@@ -58,20 +62,22 @@ def _part(text: str, span: tuple[int, int]) -> bytes:
 
 
 def _overtrimmed(
-    file: TokenizerFile, runtime: Tokenizer, text: str
+    runtime: Tokenizer, text: str, normalized: Callable[[str], str]
 ) -> list[tuple[int, tuple[int, int]]]:
-    """The tokens whose spans the post-processor empties or robs of their first or last letter."""
-    if not any(map(trims_offsets, steps_of(file.post_processor))):
-        return []
+    """The tokens from whose spans the post-processor trims more than white space."""
     untrimmed = Tokenizer(runtime.model)  # the model is shared, not copied
     untrimmed.normalizer, untrimmed.pre_tokenizer = runtime.normalizer, runtime.pre_tokenizer
     before = untrimmed.encode(text)
     after = runtime.post_processor.process(before, add_special_tokens=False)
+
+    def visible(span: tuple[int, int]) -> list[str]:
+        return normalized(text[slice(*span)]).split()
+
+    spans = zip(before.ids, before.tokens, before.offsets, after.offsets, strict=True)
     return [
         (id_, span)
-        for id_, token, whole, span in zip(
-            before.ids, before.tokens, before.offsets, after.offsets, strict=True
-        )
-        if token.replace(_BYTE_SPACE, " ").strip()
-        and text[slice(*whole)].strip() not in text[slice(*span)]
+        for id_, token, whole, span in spans
+        if span != whole
+        and token.replace(_BYTE_SPACE, " ").strip()
+        and visible(span) != visible(whole)
     ]

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, counted, quoted
+from tokbuild.diagnostics import Diagnostic, Key, counted, quoted
 from tokbuild.formats.read.file_faults import some_of
 from tokbuild.recipe.rules.chat_rules import chat_faults
-from tokbuild.recipe.rules.pipeline_rules import keyed_steps
+from tokbuild.recipe.rules.pipeline_rules import keyed_text_steps, step_faults
 from tokbuild.regex import parser
 from tokbuild.regex.character_classes import contains
 from tokbuild.schema import normalizers, pre_tokenizers
@@ -30,7 +30,7 @@ _ACTS_ON = {"Lowercase": "[A-Z]", "WhitespaceSplit": r"\s", "Strip": r"\s"}
 def inert_parts(definition: Definition) -> list[Diagnostic]:
     """All are warnings but a chat template's unknown filter, which crashes when it is reached."""
     file, found = definition.file, list[Diagnostic]()
-    with suppress(TokbuildError):  # a step that cannot run at all, which other rules report
+    if not step_faults(file):  # else a step may crash, which is reported as such
         found += [*_inert_steps(file), *_shadowed_tokens(file), *_unspellable_tokens(file)]
     warnings = [replace(each, severity="warning") for each in found]
     return list(dict.fromkeys([*warnings, *chat_faults(definition)]))
@@ -86,7 +86,7 @@ def _needs_context(step: Component) -> bool:
 
 
 def _inert_steps(file: TokenizerFile) -> Iterator[Diagnostic]:
-    steps = keyed_steps(file, "normalizer") + keyed_steps(file, "pre_tokenizer")
+    steps = keyed_text_steps(file)
     for index, (key, step) in enumerate(steps):
         earlier = steps[:index]
         if _is_switched_off(step):
@@ -145,7 +145,7 @@ def _unspellable_tokens(file: TokenizerFile) -> Iterator[Diagnostic]:
     }
     tokens = [token for token in ids_of(file.model) if token not in exempt]
     texts = list(map(spelling.bare, tokens)) if spelling.prefix or spelling.suffix else tokens
-    steps = keyed_steps(file, "normalizer") + keyed_steps(file, "pre_tokenizer")
+    steps = keyed_text_steps(file)
     if not (missing := _Output(steps).missing(set("".join(texts)))):
         return
     lost = [t for t, text in zip(tokens, texts, strict=True) if not missing.isdisjoint(text)]

@@ -25,10 +25,7 @@ _OFFSET_TEXTS = ("hello big world", "a12, 字b")
 
 def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diagnostic]:
     """Everything wrong with a pipeline, whatever its vocabulary."""
-    steps = keyed_steps(file, "normalizer") + keyed_steps(file, "pre_tokenizer")
-    faults = [
-        fault for step in steps + keyed_steps(file, "decoder") if (fault := step_fault(*step))
-    ]
+    steps, faults = keyed_text_steps(file), step_faults(file)
     if not faults:  # the rest runs the steps
         faults = [*_order_faults(file, steps), *_model_faults(file)]
         faults += _unmatched_token_faults(file, steps)
@@ -38,7 +35,16 @@ def pipeline_faults(file: TokenizerFile, with_decoder: bool = True) -> list[Diag
     return [*faults, *_template_faults(file), *_length_faults(file)]
 
 
-def keyed_steps(file: TokenizerFile, section: str) -> list[_KeyedStep]:
+def step_faults(file: TokenizerFile) -> list[Diagnostic]:
+    steps = keyed_text_steps(file) + _keyed_steps(file, "decoder")
+    return [fault for step in steps if (fault := step_fault(*step))]
+
+
+def keyed_text_steps(file: TokenizerFile) -> list[_KeyedStep]:
+    return _keyed_steps(file, "normalizer") + _keyed_steps(file, "pre_tokenizer")
+
+
+def _keyed_steps(file: TokenizerFile, section: str) -> list[_KeyedStep]:
     """Each step with the key that a recipe has for it."""
     parts = parts_of(getattr(file, section))
     return [((section, index), step) for index, part in enumerate(parts) for step in part.steps()]
@@ -143,7 +149,7 @@ def _unmatched_token_faults(file: TokenizerFile, steps: list[_KeyedStep]) -> Ite
 
 def _offset_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
     """Found by a trial in which each word is one token."""
-    trimming = [pair for pair in keyed_steps(file, "post_processor") if trims_offsets(pair[1])]
+    trimming = [pair for pair in _keyed_steps(file, "post_processor") if trims_offsets(pair[1])]
     if not trimming:
         return
     words = dict.fromkeys(["", *(word for text in _OFFSET_TEXTS for word in file.words(text))])
@@ -159,7 +165,7 @@ def _offset_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
 
 def _template_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
     adding = [
-        (k, s) for k, s in keyed_steps(file, "post_processor") if Trait.ADDS_TOKENS in s.traits
+        (k, s) for k, s in _keyed_steps(file, "post_processor") if Trait.ADDS_TOKENS in s.traits
     ]
     for key, step in adding[1:]:
         message = f"{step.type} after {adding[0][1].type}: only one step may add tokens"

@@ -2,6 +2,7 @@
 
 import re
 import string
+from functools import lru_cache
 
 from tokenizers import Regex, decoders
 
@@ -21,6 +22,7 @@ _ESCAPE_OR_CLASS = re.compile(r"\\(?:[pPx]\{[^}]*\}|.)|\[(?:\\.|[^\\\]])*\]", re
 
 
 @hiding_panics()
+@lru_cache(maxsize=64)  # several rules ask, and a large pattern is slow to try
 def step_fault(key: Key, step: Component) -> Diagnostic | None:
     """`key` starts with the step's section. Decoders are tried as a whole, elsewhere."""
     pattern = getattr(step, "pattern", None)
