@@ -31,10 +31,10 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
     """
     spelling = Spelling.of(file)
     is_trimmed = any(map(trims_offsets, steps_of(file.post_processor)))
-    normalizer = file.replace(pre_tokenizer=None)
+    normalize = file.replace(pre_tokenizer=None).splitter()
 
     def normalized(text: str) -> str:
-        return spelling.readable("".join(normalizer.words(text)))
+        return spelling.readable("".join(normalize(text)))
 
     @cache
     def content(token_id: int) -> bytes:

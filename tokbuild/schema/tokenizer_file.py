@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import Field
@@ -96,12 +97,21 @@ class TokenizerFile(Strict):
 
     def words(self, text: str) -> list[str]:
         """The words that reach the model, in its spelling. Added tokens are not matched."""
+        return self.splitter()(text)
+
+    def splitter(self) -> Callable[[str], list[str]]:
+        """`words` for many texts: the steps are serialized and looked up only once."""
         steps = _text_runtime(self.model_dump_json(include={"normalizer", "pre_tokenizer"}))
-        with library_errors(f"the pipeline fails on {quoted(text[:60])}"):
-            text = steps.normalizer.normalize_str(text) if steps.normalizer else text
-            if not steps.pre_tokenizer:
-                return [text] if text else []
-            return [word for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)]
+        normalizer, pre_tokenizer = steps.normalizer, steps.pre_tokenizer
+
+        def split(text: str) -> list[str]:
+            with library_errors(f"the pipeline fails on {quoted(text[:60])}"):
+                text = normalizer.normalize_str(text) if normalizer else text
+                if not pre_tokenizer:
+                    return [text] if text else []
+                return [word for word, _ in pre_tokenizer.pre_tokenize_str(text)]
+
+        return split
 
     def plain(self) -> "TokenizerFile":
         """Deterministic and whole, for measuring: no truncation, padding or dropout."""

@@ -47,8 +47,9 @@ def affordable(file: TokenizerFile, documents: Sequence[Document]) -> list[Docum
     if limit <= _USUAL_WORD_LIMIT:
         return list(documents)
     kept, left = list[Document](), _LONG_WORD_BUDGET
+    split = file.splitter()
     for document in documents:
-        lengths = map(len, file.words(text_of(document)))
+        lengths = map(len, split(text_of(document)))
         cost = sum(length**2 for length in lengths if _USUAL_WORD_LIMIT < length <= limit)
         if cost <= left:
             kept.append(document)

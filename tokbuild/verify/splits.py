@@ -17,12 +17,12 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 def split_findings(plan: Plan, texts: Sequence[str]) -> Iterator[Diagnostic]:
     file, written = plan.file, flatten(plan.recipe.pre_tokenizer)
     yield from _marks_cut_off(file, texts)
-    normalizer = file.replace(pre_tokenizer=None)
+    normalize = file.replace(pre_tokenizer=None).splitter()
     for index, (asked, step) in enumerate(zip(written, steps_of(file.pre_tokenizer), strict=False)):
         keeps_only_matches = isinstance(step, Split) and step.invert and step.behavior == "Removed"
         if not isinstance(step, Split) or not (keeps_only_matches or isinstance(asked, Lexicon)):
             continue
-        left = unmatched_share(step, ("".join(normalizer.words(text)) for text in texts))
+        left = unmatched_share(step, ("".join(normalize(text)) for text in texts))
         such = f", such as {', '.join(map(quoted, left.examples))}" if left.examples else ""
         key, share = ("pre_tokenizer", index), f"{left.share:.2%} of the text sampled{such}"
         if not keeps_only_matches:
@@ -34,10 +34,10 @@ def split_findings(plan: Plan, texts: Sequence[str]) -> Iterator[Diagnostic]:
 
 
 def _marks_cut_off(file: TokenizerFile, texts: Sequence[str]) -> Iterator[Diagnostic]:
-    spelling, cut = Spelling.of(file), []
+    spelling, split, cut = Spelling.of(file), file.splitter(), []
     marks = {char for char in set("".join(texts)) if unicodedata.category(char)[0] == "M"}
     for text in (text for text in texts if marks and not marks.isdisjoint(text)):
-        words = map(spelling.readable, file.words(text))
+        words = map(spelling.readable, split(text))
         cut += [(a, b) for a, b in pairwise(words) if b[:1] in marks and a[-1:].isalpha()]
     if cut:
         yield Diagnostic(
