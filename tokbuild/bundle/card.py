@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.wrapper import Definition
-from tokbuild.system.markdown import code, prose, table
+from tokbuild.system.markdown import code, message, prose, table
 from tokbuild.system.section import Section, Verbatim, markdown
 from tokbuild.verify.figure_names import label, shown
 from tokbuild.verify.figure_tables import measurement_sections, size_text, without_empty_columns
@@ -41,7 +41,7 @@ def model_card(definition: Definition, report: Report) -> str:
         sections += [table(["Role", "Token", "Id"], rows)]
     if tables := list(map(markdown, report_sections(report))):
         sections += ["## Figures", *tables]
-    checks = [f"- {c.name} ({c.status}): {prose(c.detail)}" for c in report.checks]
+    checks = [f"- {c.name} ({c.status}): {message(c.detail)}" for c in report.checks]
     sections += [
         "## Checks",
         "\n".join(checks),

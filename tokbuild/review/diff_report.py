@@ -15,6 +15,7 @@ from tokbuild.review.effect import Effect
 from tokbuild.review.setting_changes import SettingChange
 from tokbuild.review.vocabulary_changes import Tokens
 from tokbuild.system.section import Section, Verbatim
+from tokbuild.verify.figure_names import change as percent_change
 from tokbuild.verify.figure_tables import measurement_sections
 from tokbuild.verify.metrics import ratio
 
@@ -66,12 +67,12 @@ def _verdict(difference: Difference) -> str:
         sentences = [f"{reasons[0].upper()}{reasons[1:]}."]
         sentences.append(_MEANINGS["breaking"] if has_work_for_adapt else _SAME_TOKENS)
     sources = difference.sample.sources if difference.sample else {}
-    growth = {name: ratio(s.new.tokens, s.old.tokens) - 1 for name, s in sources.items()}
-    if losers := sorted((s for s in growth if growth[s] >= _NOTABLE_LOSS), key=growth.__getitem__):
+    losses = {name: 1 - ratio(s.old.tokens, s.new.tokens or 1) for name, s in sources.items()}
+    if losers := sorted((s for s in losses if losses[s] >= _NOTABLE_LOSS), key=losses.__getitem__):
+        worst = sources[losers[-1]]
         sentences.append(
-            f"{len(losers)} of {counted(len(sources), 'source')} now "
-            f"take{'s' * (len(losers) == 1)} more tokens: `{losers[-1]}` "
-            f"{growth[losers[-1]]:.1%} more" + ", which is the most" * (len(losers) > 1) + "."
+            f"Compression falls on {len(losers)} of {counted(len(sources), 'source')}, most on "
+            f"`{losers[-1]}`: {percent_change(worst.old.bytes_per_token, worst.new.bytes_per_token)}."
         )
     return " ".join(sentences)
 

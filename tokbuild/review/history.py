@@ -75,7 +75,10 @@ class History:
             obstacle = error.diagnostics[0].message.replace(f"{snapshot.top}/", "")
             return obstacle.replace(str(snapshot.folder), "")
         recipes = Recipe.from_file(snapshot.top / origin), self.recipe_now(path)
-        return Versions(path, job, old, new, find_cause(*recipes, old_sources, locked_sources(job)))
+        cause = find_cause(*recipes, old_sources, locked_sources(job))
+        if (maker := self._maker(recipes[1], path, False, [path])) and self.has_changed(maker):
+            cause.files[f"{maker}, the recipe of its base"] = "different"
+        return Versions(path, job, old, new, cause)
 
     def _build_now(self, path: str, dependents: Collection[str] = ()) -> tuple[Job, Definition]:
         """A base that another recipe makes is built anew, as its bundle may be stale or absent."""

@@ -28,6 +28,12 @@ def inline(text: str) -> str:
     return _INLINE_MARKUP.sub(r"\\\g<0>", printable(text))
 
 
+def message(text: str) -> str:
+    """One of our messages, which has users' text between backticks."""
+    parts = text.split("`")
+    return "".join(code(part) if at % 2 else inline(part) for at, part in enumerate(parts))
+
+
 def prose(text: str) -> str:
     """Running text on one line, with its markup escaped."""
     return _BLOCK_MARKUP.sub(r"\\\g<0>", inline(" ".join(text.split())))

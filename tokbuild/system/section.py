@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tokbuild.diagnostics import printable
-from tokbuild.system.markdown import code, fenced, inline, table
+from tokbuild.system.markdown import code, fenced, inline, message, table
 
 
 class Verbatim(str):
@@ -22,9 +22,7 @@ class Section:
 
 
 def markdown(section: Section) -> str:
-    """As in a diagnostic, the title has users' text between backticks."""
-    parts = section.title.split("`")
-    blocks = ["".join(code(part) if at % 2 else inline(part) for at, part in enumerate(parts))]
+    blocks = [message(section.title)]
     if section.rows:
         header, *rows = ([_cell(cell) for cell in row] for row in section.rows)
         blocks.append(table(header, rows))

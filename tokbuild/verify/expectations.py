@@ -51,7 +51,8 @@ def check_limits(
     figures = {name: fact for section in sections.values() for name, fact in section.facts.items()}
     if measurement:
         figures |= vars(measurement.total)
-        figures |= vars(measurement.parity) if measurement.parity else {}
+        if parity := measurement.parity:
+            figures |= vars(parity) | {"dearest": parity.dearest, "cheapest": parity.cheapest}
     checks = [
         _limit(("expect", name), limit, figures)
         for name in _HELP
@@ -108,6 +109,8 @@ def _limit(key: Key, limit: float, figures: Mapping[str, Any], source: str = "")
     if (value := figures.get(figure)) is None:
         message = f"there is no figure for {label(figure)}{where}, which `{name}` needs"
         return _check(name, "", [Diagnostic(message, to_measure, key)])
+    if figure == "cost_ratio":
+        where = f" between `{figures['dearest']}` and `{figures['cheapest']}`"
     measured, bound = shown(figure, value), shown(figure, limit)
     if measured == bound and value != limit:  # rounding must not hide why it fails
         measured, bound = f"{value:g}", f"{limit:g}"
