@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from tokbuild.corpus.inventory import list_kinds
 from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.wrapper import Definition
@@ -67,6 +68,7 @@ def _training_section(report: Report, with_figures: bool) -> Section:
     rows = [
         {
             "source": Verbatim(source.label),
+            "files": Verbatim(list_kinds(source.files)),
             label("documents"): shown("documents", source.documents),
             "size": size_text(source.bytes),
             "share": f"{source.share:.1%}",

@@ -70,9 +70,10 @@ def _verdict(difference: Difference) -> str:
     losses = {name: 1 - ratio(s.old.tokens, s.new.tokens or 1) for name, s in sources.items()}
     if losers := sorted((s for s in losses if losses[s] >= _NOTABLE_LOSS), key=losses.__getitem__):
         worst = sources[losers[-1]]
+        loss = percent_change(worst.old.bytes_per_token, worst.new.bytes_per_token)
         sentences.append(
             f"Compression falls on {len(losers)} of {counted(len(sources), 'source')}, most on "
-            f"`{losers[-1]}`: {percent_change(worst.old.bytes_per_token, worst.new.bytes_per_token)}."
+            f"`{losers[-1]}`: {loss}."
         )
     return " ".join(sentences)
 
@@ -149,12 +150,14 @@ def _describe(value: Any) -> str:
 def _effect_sections(effect: Effect) -> Iterator[Section]:
     texts = counted(effect.old.documents, "text")
     if not (effect.ids_differ or effect.split_differently):
-        yield Section(f"On {effect.source}, all of {texts} keep their tokens and ids.")
+        yield Section(f"On {effect.source}, no token or id changes in any of {texts}.")
         return
     old, new = effect.measurements()
     by_source, *parity = measurement_sections(new, old)
     shares = [(own.split_differently, own.ids_differ) for own in [*effect.sources.values(), effect]]
-    columns = [["split otherwise", "other ids"], *(map(_share, pair) for pair in shares)]
+    shown = 2 if any(split != ids for split, ids in shares) else 1
+    header = ["texts split otherwise", "texts with other ids"]
+    columns = [header[:shown], *(map(_share, pair[:shown]) for pair in shares)]
     rows = [[*row, *more] for row, more in zip(by_source.rows, columns, strict=False)]
     yield Section(by_source.title, rows)
     yield from parity
@@ -170,7 +173,7 @@ def _effect_sections(effect: Effect) -> Iterator[Section]:
 
 
 def _share(share: float) -> str:
-    return "<0.1% of texts" if 0 < share < 0.0005 else f"{share:.1%} of texts"
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def _token_sections(tokens: Tokens) -> Iterator[Section]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tokbuild import progress
 from tokbuild.corpus.document import Document, text_of
+from tokbuild.corpus.inventory import source_notes
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.recipe.job import Job
 from tokbuild.schema.losses import losses
@@ -72,13 +73,6 @@ class Report:
         return self.measurement.total if self.measurement else None
 
 
-def verify(folder, job, file, shares, notes, worker):  # type: ignore[no-untyped-def]
-    from tokbuild.learn.methods import Learned
-
-    definition = Definition(file, job.plan.definition.wrapper)
-    return verify_bundle(folder, job, definition, Learned(file, notes), shares, worker)
-
-
 def verify_bundle(
     folder: Path,
     job: Job,
@@ -104,6 +98,7 @@ def verify_bundle(
         require(checks)
         texts = list(map(text_of, tested[::2]))
         notes = [*plan.warnings, *learned.notes, *(f for check in checks for f in check.faults)]
+        notes += source_notes(job.corpus + job.evaluation)
         notes += [*split_findings(plan, texts), *portability_notes(file)]
         refuse(notes)
         checks += [import_check(plan.comparison)] if plan.comparison else []
