@@ -13,9 +13,12 @@ RECIPES = Path(__file__).parent.parent / "recipes"
 NAMES = sorted(p.stem for p in RECIPES.glob("*.yaml") if b"\nbase:" not in p.read_bytes())
 SHIPPED_AS = {
     "bert": "chinese_bert",
+    "ctc": "speech_ctc",
     "dna": "dna_bpe",
+    "kmer": "dna_kmer",
     "llama2": "llama2_bpe",
     "llama3": "llama3_chat",
+    "llm": "llm",
     "protein": "protein_bpe",
     "t5": "t5_unigram",
 }

@@ -16,7 +16,7 @@ from tests.formats.export.pipelines import (
 )
 from tests.review.samples import byte_bpe, char_bpe, file_of, saved, unigram
 from tokbuild import TokbuildError
-from tokbuild.formats.export.checked import Comparison, compare_ids
+from tokbuild.formats.export.checked import LoadedExport, compare_ids
 from tokbuild.schema.models import Unigram
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -97,7 +97,7 @@ def test_a_difference_that_only_several_lines_show_is_found_and_quoted(separator
         return [library.encode(text.replace("e\n t", "e\nt")).ids for text in texts]
 
     with pytest.raises(TokbuildError, match=r'"[^"]*\\n two[^"]*" gets the ids'):
-        compare_ids("mine", Comparison(file, encode, separator), ["one", " two"])
+        compare_ids("mine", LoadedExport(file, encode, separator), ["one", " two"])
 
 
 def test_only_a_tie_between_unigram_cuts_can_be_let_through():
@@ -107,7 +107,7 @@ def test_only_a_tie_between_unigram_cuts_can_be_let_through():
         def encode(texts):
             return [ids if text == "aaa" else file.runtime().encode(text).ids for text in texts]
 
-        return Comparison(file, encode)
+        return LoadedExport(file, encode)
 
     other_cut = file.runtime().encode("aaa").ids[::-1]
     with pytest.raises(TokbuildError, match="portable: true"):

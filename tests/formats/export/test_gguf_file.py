@@ -17,6 +17,7 @@ from tests.formats.export.pipelines import (
 )
 from tokbuild import TokbuildError
 from tokbuild.formats.export.gguf_file import compare_gguf
+from tokbuild.schema.wrapper import Definition
 
 FRAMED = "post_processor: {type: TemplateProcessing, single: <s> $A </s>}\n"
 DIGITS = "pre_tokenizer: [{type: Digits, individual_digits: true}, ByteLevel]"
@@ -62,6 +63,13 @@ def test_the_name_of_a_similar_pattern_is_caught(export, out):
     out.write_bytes(out.read_bytes().replace(b"qwen35", b"llama3"))
     with pytest.raises(TokbuildError, match="gets the ids"):
         compare_gguf(out, trained(byte_level("qwen35")), TEXTS)
+
+
+def test_a_vocabulary_that_lacks_a_byte_is_exported_with_that_limit(export):
+    file = trained(byte_level("gpt2")).file
+    vocab = {token.replace("Ą", "spare"): id_ for token, id_ in file.model.vocab.items()}
+    lacking = Definition(file.replace(model=file.model.replace(vocab=vocab)))
+    assert "May differ on a byte that has no token (it lacks 1)" in export(lacking, "gguf").stdout
 
 
 @pytest.mark.parametrize("name", NAMES)

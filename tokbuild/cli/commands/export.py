@@ -31,12 +31,11 @@ def export(
     from tokbuild.corpus.document import text_of
     from tokbuild.formats.export.checked import write_export
     from tokbuild.loading import open_tokenizer
-    from tokbuild.measure.inputs import choose_sample, files_named
+    from tokbuild.measure.inputs import choose_sample, files_named, files_read
 
     sources, definition = open_sources(corpus, sample_by, column), open_tokenizer(tokenizer)
-    given = [document for source in sources for document in source.sample(300_000)]
-    documents = given or choose_sample(None, [tokenizer], definition.file).documents
-    inputs = files_named([tokenizer], corpus or ())
+    documents = choose_sample(sources, [tokenizer], definition.file).documents
+    inputs = files_named([tokenizer], files_read((), sources))
     exported = write_export(format, definition, out, [*map(text_of, documents)], partial, inputs)
     if as_json:
         print_json(exported)

@@ -56,14 +56,15 @@ def splitting_obstacle(file: TokenizerFile, reason: str) -> Obstacle:
 
 
 def byte_level_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
-    """All but the splitting, in which the runtimes differ."""
+    """What none of these runtimes has."""
     yield from affix_obstacles(file)
     yield from normalizer_obstacles(steps_of(file.normalizer))
     yield from match_option_obstacles(file)
+
+
+def missing_bytes(file: TokenizerFile) -> int:
     vocab = file.model.vocab
-    if vocab and (missing := sum(char not in vocab for char in BYTE_CHARACTERS)):
-        reason = f"it needs a token for each of the 256 bytes, and {missing} lack one"
-        yield Obstacle(reason, key=("model",))
+    return sum(char not in vocab for char in BYTE_CHARACTERS) if vocab else 0
 
 
 def byte_level_reference(file: TokenizerFile) -> TokenizerFile:

@@ -1,6 +1,6 @@
 """What every export shares: it is written only if its own runtime gives the same ids."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from math import isclose
@@ -11,7 +11,7 @@ from typing import Literal
 from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, library_errors, quoted, refuse
-from tokbuild.formats.export.obstacles import Obstacle
+from tokbuild.formats.export.obstacles import Limit, Obstacle
 from tokbuild.formats.export.registry import EXPORT_FORMATS
 from tokbuild.schema.models import Unigram
 from tokbuild.schema.post_processors import tokens_added_by
@@ -26,13 +26,15 @@ _LINES_IN_A_DOCUMENT = 200
 _TEXTS_IN_A_PROMPT = 4000  # llama.cpp's time grows with the square of a prompt's special tokens
 _IDS_SHOWN = 10
 
+Encode = Callable[[list[str]], list[list[int]]]
+
 
 @dataclass(frozen=True)
-class Comparison:
+class LoadedExport:
     """A runtime that has loaded an export, and the tokenizer whose ids it must give."""
 
     reference: TokenizerFile  # without what `--partial` leaves out
-    encode: Callable[[list[str]], list[list[int]]]
+    encode: Encode
     separator: str | None = None  # set if each text costs a process: texts are then joined by it
 
 
@@ -41,9 +43,8 @@ class Conversion:
     """A tokenizer in another format, not yet checked or written."""
 
     files: dict[Path, bytes]
-    comparison: Comparison | None  # None if the runtime is not installed
+    comparison: LoadedExport | None  # None if the runtime is not installed
     left_out: list[str] = field(default_factory=list)  # what no file of this format holds
-    limits: Iterable[str] = ()  # the rare texts that may get other ids
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,17 @@ class Exported:
     may_differ_on: list[str]
 
 
-def obstacles_to(format: str, definition: Definition) -> Iterator[Obstacle]:
+def findings(format: str, definition: Definition) -> Iterator[Obstacle | Limit]:
     """Lazy, with the rules that need no vocabulary first."""
     yield from _module(format).obstacles(definition)
+
+
+def obstacles_to(format: str, definition: Definition) -> Iterator[Obstacle]:
+    return (found for found in findings(format, definition) if isinstance(found, Obstacle))
+
+
+def limits_of(format: str, definition: Definition) -> list[str]:
+    return [found.texts for found in findings(format, definition) if isinstance(found, Limit)]
 
 
 def require_fit(format: str, definition: Definition, partial: bool = False) -> list[str]:
@@ -98,12 +107,12 @@ def write_export(
         "ok" if comparison else "not run",
         count,
         left_out + conversion.left_out,
-        list(conversion.limits),
+        limits_of(format, definition),
     )
 
 
 def compare_ids(
-    format: str, comparison: Comparison, texts: Sequence[str], allow_ties: bool = False
+    format: str, comparison: LoadedExport, texts: Sequence[str], allow_ties: bool = False
 ) -> int:
     """Compare on the awkward texts, `texts` and each token's text: alone, and as lines.
 

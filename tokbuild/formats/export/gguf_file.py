@@ -3,15 +3,16 @@
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokbuild.diagnostics import quoted
-from tokbuild.formats.export import byte_level, llama_cpp
-from tokbuild.formats.export import piece_model as pieces
-from tokbuild.formats.export.checked import Comparison, Conversion, compare_ids
+from tokbuild.formats.export import byte_level, llama_cpp, pieces
+from tokbuild.formats.export.checked import Conversion, Encode, LoadedExport, compare_ids
 from tokbuild.formats.export.normalization_table import normalization_table
-from tokbuild.formats.export.obstacles import Obstacle, merge_obstacles, no_place_for
+from tokbuild.formats.export.obstacles import Limit, Obstacle, merge_obstacles, no_place_for
+from tokbuild.formats.export.piece_pipeline import MARKER, NEAREST_SPACING, PiecePipeline
 from tokbuild.schema.component import Trait, steps_of
 from tokbuild.schema.models import BPE, Unigram
 from tokbuild.schema.post_processors import TemplateProcessing, TokenPiece, tokens_added_by
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from gguf import GGUFWriter
 
 
-def obstacles(definition: Definition) -> Iterator[Obstacle]:
+def obstacles(definition: Definition) -> Iterator[Obstacle | Limit]:
     file, model = definition.file, definition.file.model
     if byte_level.is_byte_level_bpe(file):
         yield from _byte_level_obstacles(file)
@@ -57,30 +58,21 @@ def convert(definition: Definition, out: Path) -> Conversion:
     def encode(texts: list[str]) -> list[list[int]]:
         with tempfile.TemporaryDirectory() as folder:
             (copy := Path(folder, "vocab.gguf")).write_bytes(written)
-            return [llama_cpp.llama_tokenize(copy, text) for text in texts]
+            return llama_cpp.llama_tokenize(copy, texts)
 
-    file = definition.file
-    comparison = Comparison(_reference(file), encode, _separator(file))
-    limits = _piece_model(file).limits() if isinstance(file.model, Unigram) else ()
-    return Conversion({out: written}, comparison if llama_cpp.is_installed() else None, [], limits)
+    return Conversion({out: written}, _comparison(definition.file, encode))
 
 
 def compare_gguf(path: Path, definition: Definition, texts: Sequence[str] = ()) -> str | None:
     """Compare ids in any GGUF, a whole model too. None if llama.cpp is not installed."""
-    if not llama_cpp.is_installed():
-        return None
-
-    def encode(prompts: list[str]) -> list[list[int]]:
-        return [llama_cpp.llama_tokenize(path, prompt) for prompt in prompts]
-
-    comparison = Comparison(_reference(definition.file), encode, _separator(definition.file))
-    return f"same ids on {compare_ids('gguf', comparison, texts):,} texts"
+    comparison = _comparison(definition.file, partial(llama_cpp.llama_tokenize, path))
+    return comparison and f"same ids on {compare_ids('gguf', comparison, texts):,} texts"
 
 
 def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None = None) -> None:
     """Write every `tokenizer.*` key. `size` fills the vocabulary up to an embedding's rows."""
     file, model = definition.file, definition.file.model
-    types = pieces.typed_tokens(file)
+    types = pieces.piece_types(file)
     spare = range(len(types), size or 0)
     writer.add_token_list([*types, *(f"[PAD{id_}]" for id_ in spare)])
     writer.add_token_types(
@@ -92,33 +84,37 @@ def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None
         # The `gguf` package writes no empty list, and llama.cpp needs one. No text is spelled " ".
         writer.add_token_merges(list(map(" ".join, model.merges)) or ["   "])
     else:
-        held = _piece_model(file)
+        pipeline = _pipeline(file)
         writer.add_tokenizer_model("llama" if isinstance(model, BPE) else "t5")
         writer.add_tokenizer_pre("default")
-        writer.add_token_scores([*map(float, pieces.piece_scores(file)), *[0.0] * len(spare)])
-        writer.add_add_space_prefix(held.spacing.add_dummy_prefix)
-        writer.add_remove_extra_whitespaces(held.spacing.remove_extra_whitespaces)
-        if table := normalization_table(held.rewrites):
+        writer.add_token_scores([*pieces.piece_scores(file), *[0.0] * len(spare)])
+        writer.add_add_space_prefix(pipeline.spacing.add_dummy_prefix)
+        writer.add_remove_extra_whitespaces(pipeline.spacing.remove_extra_whitespaces)
+        if table := normalization_table(pipeline.rewrites):
             writer.add_precompiled_charsmap(table)
     _add_special_tokens(writer, definition)
     _add_chat_templates(writer, definition.wrapper.chat_template or {})
 
 
-def _byte_level_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
+def _byte_level_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
     name = llama_cpp.pre_tokenizer_name(file)
     if name is None:
         reason = "it has only built-in patterns, and none of them cuts text exactly as this does"
         yield byte_level.splitting_obstacle(file, reason)
     yield from byte_level.byte_level_obstacles(file)
+    if (missing := byte_level.missing_bytes(file)) and file.model.unk_token:
+        yield Obstacle(f"it drops the {missing} bytes that have no token, and this does not")
+    elif missing:  # both drop them, but only the library then merges across the gap
+        yield Limit(f"a byte that has no token (it lacks {missing})")
     if name:
         yield from merge_obstacles(file, name == llama_cpp.WHOLE_WORD_NAME, joins_any_pair=False)
 
 
-def _piece_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
-    held, model = _piece_model(file), file.model
+def _piece_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
+    pipeline, model = _pipeline(file), file.model
     assert isinstance(model, BPE | Unigram)
-    yield from held.obstacles
-    is_bpe, (marks_spaces, adds_prefix, collapses) = isinstance(model, BPE), held.spacing
+    yield from pipeline.obstacles
+    is_bpe, (marks_spaces, adds_prefix, collapses) = isinstance(model, BPE), pipeline.spacing
     if model.byte_fallback != is_bpe:
         reason = (
             f"its {model.type} on characters {'always' if is_bpe else 'never'} falls back to bytes"
@@ -126,30 +122,31 @@ def _piece_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
         yield Obstacle(
             reason, f"set the model's `byte_fallback: {str(is_bpe).lower()}`", ("model",)
         )
-    if not marks_spaces or (is_bpe and (collapses or held.rewrites)):
-        reason = f"its {model.type} writes each space as {pieces.MARKER}, and this does not"
-        yield Obstacle(reason, f"use {pieces.NEAREST_SPACING}", ("pre_tokenizer",))
+    if not marks_spaces or (is_bpe and (collapses or pipeline.rewrites)):
+        reason = f"its {model.type} writes each space as {MARKER}, and this does not"
+        yield Obstacle(reason, f"use {NEAREST_SPACING}", ("pre_tokenizer",))
     elif not is_bpe and adds_prefix != collapses:
-        reason = f"its Unigram puts {pieces.MARKER} first only if it also drops surplus spaces"
+        reason = f"its Unigram puts {MARKER} first only if it also drops surplus spaces"
         nearest = "use `normalizer: Nmt` and "
         nearest += "`pre_tokenizer: [WhitespaceSplit, {type: Metaspace, prepend_scheme: always}]`"
         yield Obstacle(reason, nearest, ("pre_tokenizer",))
     yield from pieces.vocabulary_obstacles(file)
 
 
-def _piece_model(file: TokenizerFile) -> pieces.PieceModel:
-    return pieces.piece_model(file, has_table=isinstance(file.model, Unigram))
+def _pipeline(file: TokenizerFile) -> PiecePipeline:
+    return PiecePipeline(file, has_table=isinstance(file.model, Unigram), has_user_defined=False)
 
 
-def _reference(file: TokenizerFile) -> TokenizerFile:
-    if byte_level.is_byte_level_bpe(file):
-        return byte_level.byte_level_reference(file)
-    return _piece_model(file).reference
-
-
-def _separator(file: TokenizerFile) -> str:
-    """Between two special tokens, a text is encoded as it is alone."""
-    return next((token.content for token in file.added_tokens if token.special), "\n")
+def _comparison(file: TokenizerFile, encode: Encode) -> LoadedExport | None:
+    if not llama_cpp.is_installed():
+        return None
+    is_byte_level = byte_level.is_byte_level_bpe(file)
+    reference = (
+        byte_level.byte_level_reference(file) if is_byte_level else _pipeline(file).reference
+    )
+    # Between two special tokens, a text is encoded as it is alone.
+    separator = next((token.content for token in file.added_tokens if token.special), "\n")
+    return LoadedExport(reference, encode, separator)
 
 
 def _added_roles(definition: Definition) -> dict[str, str] | None:

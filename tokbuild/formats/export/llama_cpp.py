@@ -42,8 +42,12 @@ def is_installed() -> bool:
     return shutil.which(LLAMA_TOKENIZE) is not None
 
 
-def llama_tokenize(model: Path, text: str) -> list[int]:
-    """The ids of a text in any GGUF, with special tokens found in it and none put around it."""
+def llama_tokenize(model: Path, texts: list[str]) -> list[list[int]]:
+    """The ids of each text in any GGUF, with special tokens found in it and none put around it."""
+    return [_run(model, text) for text in texts]
+
+
+def _run(model: Path, text: str) -> list[int]:
     with tempfile.TemporaryDirectory() as folder:
         (prompt := Path(folder, "prompt")).write_bytes(text.encode())
         options = ["--ids", "--no-bos", "--no-escape"]

@@ -7,7 +7,7 @@ normalizer, so the two agree whichever Unicode version each was made with.
 import base64
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, groupby, permutations, product
 
 from tokbuild.diagnostics import library_errors
@@ -30,44 +30,48 @@ _HANGUL = range(0xAC00, 0xD7A4)
 
 def normalization_table(steps: list[Component]) -> bytes:
     """Empty if the steps change nothing."""
-    for step in steps:
-        if isinstance(step, Precompiled):
-            return base64.b64decode(step.precompiled_charsmap)
-    if not steps:
-        return b""
+    tables = [base64.b64decode(s.precompiled_charsmap) for s in steps if isinstance(s, Precompiled)]
+    if len(steps) == len(tables) <= 1:
+        return b"".join(tables)
     require_extra("sentencepiece", "writing a normalization table")
-    from sentencepiece import SentencePieceNormalizer, sentencepiece_model_pb2, set_min_log_level
+    from sentencepiece import SentencePieceNormalizer, set_min_log_level
+    from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec
 
+    set_min_log_level(2)  # errors only: it would report each step of compiling
     patterns = (step.pattern for step in steps if isinstance(step, Replace))
     replaced = [pattern.String for pattern in patterns if isinstance(pattern, StringPattern)]
     characters = [*map(chr, chain(*_RANGES)), *replaced]
-    alone = _normalized(steps, characters)
-    rules = {char: value for char, value in alone.items() if char != value}
-    if any(isinstance(step, UnicodeForm) for step in steps):
-        together = _normalized(steps, _sequences(characters)).items()
-        rules |= {
-            key: value for key, value in together if value != "".join(map(alone.__getitem__, key))
-        }
+    keys = list(_sequences(characters)) if any(isinstance(s, UnicodeForm) for s in steps) else []
+    for table in tables:
+        with library_errors("sentencepiece cannot read the table of Precompiled"):
+            old = SentencePieceNormalizer(
+                normalizer_spec=NormalizerSpec(precompiled_charsmap=table)
+            )
+            keys += (key for key, _ in old.decompile())
+    changed = {char: new for char, new in normalized(steps, characters).items() if new != char}
+    by_character = str.maketrans(changed)
+    together = normalized(steps, keys).items()
+    rules = changed | {key: new for key, new in together if new != key.translate(by_character)}
     if not rules:
         return b""
-    set_min_log_level(2)  # errors only: it would report each step of compiling
     with library_errors("sentencepiece cannot compile the normalization table"):
         compiled = SentencePieceNormalizer(norm_map=sorted(rules.items()))
-    spec = sentencepiece_model_pb2.NormalizerSpec.FromString(compiled.serialized_normalizer_spec())
-    return bytes(spec.precompiled_charsmap)
+    return bytes(
+        NormalizerSpec.FromString(compiled.serialized_normalizer_spec()).precompiled_charsmap
+    )
 
 
-def _normalized(steps: list[Component], texts: Iterable[str]) -> dict[str, str]:
-    """In one call: NUL passes these steps unchanged, and combines with nothing."""
-    keys = list(texts)
+def normalized(steps: list[Component], texts: list[str]) -> dict[str, str]:
+    """In one call of the library: NUL passes these steps unchanged, and combines with nothing."""
     file = TokenizerFile(model=BPE()).replace(normalizer=normalizers.Sequence.of(steps))
-    return dict(zip(keys, file.words("\0".join(keys))[0].split("\0"), strict=True))
+    results = "".join(file.words("\0".join([*texts, ""]))).split("\0")[:-1]
+    return dict(zip(texts, results, strict=True))
 
 
 def _sequences(characters: list[str]) -> Iterator[str]:
     """The runs of characters that a Unicode normal form may compose or reorder."""
-    canonical = _normalized([UnicodeForm(type="NFD")], characters)
-    compatible = _normalized([UnicodeForm(type="NFKD")], characters)
+    canonical = normalized([UnicodeForm(type="NFD")], characters)
+    compatible = normalized([UnicodeForm(type="NFKD")], characters)
     spellings = defaultdict(list)  # "ｶ" and "カ" are both listed under "カ"
     for char, decomposed in compatible.items():
         spellings[decomposed].append(char)

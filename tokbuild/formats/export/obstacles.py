@@ -26,6 +26,13 @@ class Obstacle:
     left_out: str | None = None  # set if `--partial` can leave this part to the user's code
 
 
+@dataclass(frozen=True)
+class Limit:
+    """Rare texts that may get other ids. They are stated with the export, and do not stop it."""
+
+    texts: str
+
+
 def no_place_for(part: str, nearest: str, key: Key) -> Obstacle:
     return Obstacle(f"it has no place for {part}", nearest, key, left_out=part)
 
@@ -54,28 +61,28 @@ def without_match_options(file: TokenizerFile) -> TokenizerFile:
     return file.replace(added_tokens=[t.replace(**_MATCH_OPTIONS) for t in file.added_tokens])
 
 
-def unmerged_tokens(file: TokenizerFile) -> list[str]:
+def _unmerged_tokens(file: TokenizerFile, apart: Iterable[str]) -> list[str]:
     """A BPE's tokens of several characters that no merge makes, added tokens aside."""
     model = file.model
     assert isinstance(model, BPE)
     made = set(model.merge_ids().products)
-    apart = {*BYTE_TOKENS, model.unk_token, *(token.content for token in file.added_tokens)}
+    apart = {*apart, *BYTE_TOKENS, model.unk_token, *(token.content for token in file.added_tokens)}
     rest = (token for token, id_ in model.vocab.items() if id_ not in made and len(token) > 1)
     return [token for token in rest if token not in apart and not is_placeholder(token)]
 
 
 def merge_obstacles(
-    file: TokenizerFile, takes_whole_words: bool, joins_any_pair: bool
+    file: TokenizerFile, takes_whole_words: bool, joins_any_pair: bool, apart: Iterable[str] = ()
 ) -> Iterator[Obstacle]:
     """A token that no merge makes is where the runtimes' kinds of BPE differ.
 
     Some look a word up before merging, as `ignore_merges` does. Some have no list of merges, and
-    join any two neighbours whose text is a token.
+    join any two neighbours whose text is a token. `apart` are tokens that are found before that.
     """
     model, spelling = file.model, Spelling.of(file)
     assert isinstance(model, BPE)
     differs_on_words = takes_whole_words != model.ignore_merges
-    for token in unmerged_tokens(file) if differs_on_words or joins_any_pair else ():
+    for token in _unmerged_tokens(file, apart) if differs_on_words or joins_any_pair else ():
         text, cuts = spelling.readable(token), range(1, len(token))
         if joins_any_pair and any(
             token[:i] in model.vocab and token[i:] in model.vocab for i in cuts

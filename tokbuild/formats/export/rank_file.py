@@ -11,9 +11,9 @@ import tiktoken
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.formats.export import byte_level
-from tokbuild.formats.export.checked import Comparison, Conversion, framing_left_out
+from tokbuild.formats.export.checked import Conversion, LoadedExport, framing_left_out
+from tokbuild.formats.export.fancy_regex import misreading, tiktoken_pattern
 from tokbuild.formats.export.obstacles import Obstacle, merge_obstacles
-from tokbuild.formats.export.tiktoken_pattern import misreading, tiktoken_pattern
 from tokbuild.schema.component import Trait, steps_of
 from tokbuild.schema.models import BPE, by_id
 from tokbuild.schema.placeholders import is_placeholder
@@ -50,6 +50,9 @@ def pipeline_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
     elif difference := misreading(file, pattern):
         yield byte_level.splitting_obstacle(file, difference)
     yield from byte_level.byte_level_obstacles(file)
+    if missing := byte_level.missing_bytes(file):
+        reason = f"it needs a token for each of the 256 bytes, and {missing} lack one"
+        yield Obstacle(reason, key=("model",))
 
 
 def rank_obstacles(file: TokenizerFile) -> Iterator[Obstacle]:
@@ -90,7 +93,7 @@ def convert(definition: Definition, out: Path) -> Conversion:
         out: table.encode(),
         out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2).encode(),
     }
-    comparison = Comparison(byte_level.byte_level_reference(file), encode)
+    comparison = LoadedExport(byte_level.byte_level_reference(file), encode)
     return Conversion(files, comparison, framing_left_out(file))
 
 

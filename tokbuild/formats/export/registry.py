@@ -31,10 +31,10 @@ class ExportFormat(NamedTuple):
 EXPORT_FORMATS = {
     "gguf": ExportFormat("gguf_file", "a GGUF file", "llama.cpp", "vocab.gguf"),
     "sentencepiece": ExportFormat(
-        "sentencepiece_model", "a .model file", "sentencepiece", "spiece.model", "sentencepiece"
+        "sentencepiece_file", "a .model file", "sentencepiece", "spiece.model", "sentencepiece"
     ),
     "tiktoken": ExportFormat("rank_file", "a rank file", "tiktoken", "ranks.tiktoken"),
-    "tekken": ExportFormat("tekken_json", "a tekken.json", "tekken", "tekken.json", "mistral"),
+    "tekken": ExportFormat("tekken_file", "a tekken.json", "tekken", "tekken.json", "mistral"),
     "vocab-merges": ExportFormat("vocab_merges", "a folder"),
 }
 FORMAT_OF_RUNTIME = {entry.runtime: name for name, entry in EXPORT_FORMATS.items() if entry.runtime}

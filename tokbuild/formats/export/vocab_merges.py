@@ -11,7 +11,7 @@ from tokenizers import models
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.formats.export.byte_level import split_regex
-from tokbuild.formats.export.checked import Comparison, Conversion, framing_left_out
+from tokbuild.formats.export.checked import Conversion, LoadedExport, framing_left_out
 from tokbuild.formats.export.obstacles import Obstacle, no_place_for, normalizer_obstacles
 from tokbuild.schema.component import steps_of
 from tokbuild.schema.models import BPE, by_id
@@ -54,7 +54,7 @@ def convert(definition: Definition, out: Path) -> Conversion:
                 runtime.model = models.BPE.from_file(*map(str, copies), **_options(file))
         return [found.ids for found in runtime.encode_batch_fast(texts, add_special_tokens=False)]
 
-    return Conversion(files, Comparison(file, encode), framing_left_out(file))
+    return Conversion(files, LoadedExport(file, encode), framing_left_out(file))
 
 
 def _splits_as_gpt2(file: TokenizerFile) -> bool:

@@ -9,7 +9,7 @@ from tokbuild.schema.wrapper import Definition
 def runtime_faults(recipe: Recipe, definition: Definition) -> list[Diagnostic]:
     """Before training, by the pipeline alone; after it, by the vocabulary too."""
     from tokbuild.formats.export.checked import obstacles_to
-    from tokbuild.formats.export.tekken_json import SPECIALS_LAST
+    from tokbuild.formats.export.tekken_file import SPECIALS_LAST
 
     faults = []
     for index, runtime in enumerate(recipe.runtimes):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tokbuild.diagnostics import library_errors, quoted
 from tokbuild.formats.export.byte_level import byte_level_reference, is_byte_level_bpe
-from tokbuild.formats.export.checked import Comparison, Conversion, framing_left_out
+from tokbuild.formats.export.checked import Conversion, LoadedExport, framing_left_out
 from tokbuild.formats.export.control_tokens import CONTROL_TOKENS_LEFT_OUT, encode_between
+from tokbuild.formats.export.fancy_regex import tiktoken_pattern
 from tokbuild.formats.export.obstacles import Obstacle
 from tokbuild.formats.export.rank_file import pipeline_obstacles, rank_obstacles
-from tokbuild.formats.export.tiktoken_pattern import tiktoken_pattern
 from tokbuild.schema.models import by_id
 from tokbuild.schema.spelling import BYTE_CHARACTERS, unspell_bytes
 from tokbuild.schema.wrapper import Definition
@@ -83,7 +83,7 @@ def convert(definition: Definition, out: Path) -> Conversion:
 
     left_out = [CONTROL_TOKENS_LEFT_OUT] * bool(count) + framing_left_out(file)
     left_out.append(f"the chat format, which is Mistral's {version} unless you edit `version`")
-    return Conversion({out: written}, Comparison(reference, encode), left_out)
+    return Conversion({out: written}, LoadedExport(reference, encode), left_out)
 
 
 def _text(data: bytes) -> str | None:

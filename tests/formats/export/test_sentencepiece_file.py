@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
-from sentencepiece import SentencePieceProcessor
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from tests.formats.export.pipelines import (
     ANY_TEXT,
+    CORPUS,
     FALLBACK,
     LLAMA2,
     NO_PREFIX,
@@ -17,7 +18,7 @@ from tests.formats.export.pipelines import (
     ids_of,
     trained,
 )
-from tokbuild.formats.export.sentencepiece_model import convert
+from tokbuild.formats.export.sentencepiece_file import convert
 
 PIPELINES = {
     "llama2": LLAMA2,
@@ -70,3 +71,24 @@ def test_metaspace_with_its_own_prefix_is_exact_but_for_a_leading_space(export, 
     stripped = [text.removeprefix(" ") for text in TEXTS]
     runtime = SentencePieceProcessor(model_file=str(out))
     assert runtime.encode(stripped) == ids_of(definition, TEXTS)
+
+
+@pytest.mark.parametrize(("kind", "rule"), [("bpe", "identity"), ("unigram", "nmt_nfkc")])
+def test_a_model_of_sentencepieces_own_is_exported_again(cli, tmp_path, out, kind, rule):
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(CORPUS),
+        model_prefix=str(tmp_path / "own"),
+        model_type=kind,
+        vocab_size=380,
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        normalization_rule_name=rule,
+        remove_extra_whitespaces=rule != "identity",
+        user_defined_symbols=["[01]"],
+        minloglevel=2,
+    )
+    done = cli("export", tmp_path / "own.model", "--format", "sentencepiece", "--out", out)
+    assert done.exit_code == 0, done.output
+    own, again = (SentencePieceProcessor(model_file=str(p)) for p in (tmp_path / "own.model", out))
+    texts = [*TEXTS, "a [01] b[01]c"]
+    assert again.encode(texts) == own.encode(texts)

@@ -4,30 +4,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tokbuild.diagnostics import library_errors, quoted
-from tokbuild.formats.export import piece_model as pieces
-from tokbuild.formats.export.checked import Comparison, Conversion, framing_left_out
+from tokbuild.formats.export import pieces
+from tokbuild.formats.export.checked import Conversion, LoadedExport, framing_left_out
 from tokbuild.formats.export.control_tokens import CONTROL_TOKENS_LEFT_OUT, encode_between
 from tokbuild.formats.export.normalization_table import normalization_table
-from tokbuild.formats.export.obstacles import Obstacle
+from tokbuild.formats.export.obstacles import Limit, Obstacle
+from tokbuild.formats.export.piece_pipeline import NEAREST_SPACING, PiecePipeline
 from tokbuild.schema.component import Trait
 from tokbuild.schema.models import BPE, Unigram, falls_back_to_bytes
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 
 
-def obstacles(definition: Definition) -> Iterator[Obstacle]:
+def obstacles(definition: Definition) -> Iterator[Obstacle | Limit]:
     file, model = definition.file, definition.file.model
     if not isinstance(model, BPE | Unigram):
         reason = f"it runs BPE and Unigram, and this is a {model.type} model"
-        yield Obstacle(reason, f"use `model: Unigram`, {pieces.NEAREST_SPACING}", ("model",))
+        yield Obstacle(reason, f"use `model: Unigram`, {NEAREST_SPACING}", ("model",))
         return
     if file.has(Trait.RESPELLS_BYTES):
-        nearest = (
-            f"use `model: {{type: {model.type}, byte_fallback: true}}`, {pieces.NEAREST_SPACING}"
-        )
+        nearest = f"use `model: {{type: {model.type}, byte_fallback: true}}`, {NEAREST_SPACING}"
         yield Obstacle("it works on characters, and this on bytes", nearest, ("pre_tokenizer",))
         return
-    held = pieces.piece_model(file)
-    yield from held.obstacles
+    pipeline = _pipeline(file)
+    yield from pipeline.obstacles
     if model.unk_token is None and (model.vocab or "unk" not in definition.wrapper.roles):
         nearest = "add `unk: <unk>` to `special_tokens`"
         yield Obstacle("it needs an unknown token, even if it uses none", nearest, ("model",))
@@ -37,7 +37,7 @@ def obstacles(definition: Definition) -> Iterator[Obstacle]:
             reason, "set the model's `fuse_unk: true` or `byte_fallback: true`", ("model",)
         )
     plain = [token.content for token in file.added_tokens if not token.special]
-    if plain and not _finds_added_tokens(held):
+    if plain and not _finds_added_tokens(pipeline):
         reason = f"it treats spaces around the added {quoted(plain[0])} as within any other text"
         nearest = "make it a special token, or use Metaspace alone with `prepend_scheme: never`"
         yield Obstacle(reason, nearest, ("added_tokens",), "cutting the text at added tokens")
@@ -47,8 +47,8 @@ def obstacles(definition: Definition) -> Iterator[Obstacle]:
 def convert(definition: Definition, out: Path) -> Conversion:
     from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
-    file, held = definition.file, pieces.piece_model(definition.file)
-    types, ids = pieces.typed_tokens(file), file.token_ids()
+    file, pipeline = definition.file, _pipeline(definition.file)
+    types, ids = pieces.piece_types(file), file.token_ids()
     proto = sentencepiece_model_pb2.ModelProto(
         pieces=[
             {"piece": piece, "type": kind, "score": score}
@@ -60,9 +60,9 @@ def convert(definition: Definition, out: Path) -> Conversion:
             "byte_fallback": falls_back_to_bytes(file.model),
         },
         normalizer_spec={
-            "name": "user_defined" if held.rewrites else "identity",
-            "precompiled_charsmap": normalization_table(held.rewrites),
-            **held.spacing._asdict(),
+            "name": "user_defined" if pipeline.rewrites else "identity",
+            "precompiled_charsmap": normalization_table(pipeline.rewrites),
+            **pipeline.spacing._asdict(),
         },
     )
     roles = {**definition.wrapper.roles, "unk": file.model.unk_token}
@@ -71,7 +71,9 @@ def convert(definition: Definition, out: Path) -> Conversion:
         setattr(proto.trainer_spec, f"{role}_id", ids[token] if token else -1)
         setattr(proto.trainer_spec, f"{role}_piece", token or f"<no {role}>")
     written = proto.SerializeToString()
-    controls = [t.content for t in file.added_tokens if t.special or not _finds_added_tokens(held)]
+    controls = [
+        t.content for t in file.added_tokens if t.special or not _finds_added_tokens(pipeline)
+    ]
 
     def encode(texts: list[str]) -> list[list[int]]:
         with library_errors("sentencepiece cannot load the export"):
@@ -79,9 +81,13 @@ def convert(definition: Definition, out: Path) -> Conversion:
         return encode_between({c: runtime.piece_to_id(c) for c in controls}, runtime.encode, texts)
 
     left_out = [CONTROL_TOKENS_LEFT_OUT, *framing_left_out(file)]
-    return Conversion({out: written}, Comparison(held.reference, encode), left_out, held.limits())
+    return Conversion({out: written}, LoadedExport(pipeline.reference, encode), left_out)
 
 
-def _finds_added_tokens(held: pieces.PieceModel) -> bool:
+def _pipeline(file: TokenizerFile) -> PiecePipeline:
+    return PiecePipeline(file, has_table=True, has_user_defined=True)
+
+
+def _finds_added_tokens(pipeline: PiecePipeline) -> bool:
     """The library treats the text on each side of an added token as a text of its own."""
-    return not (held.spacing.add_dummy_prefix or held.spacing.remove_extra_whitespaces)
+    return not (pipeline.spacing.add_dummy_prefix or pipeline.spacing.remove_extra_whitespaces)
