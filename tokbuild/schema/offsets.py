@@ -10,7 +10,7 @@ from tokbuild.schema.component import Component, steps_of
 from tokbuild.schema.spelling import Spelling, spell_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
-_BYTE_SPACE = spell_bytes(b" ")
+_Span = tuple[int, int]
 
 
 def trims_offsets(step: Component) -> bool:
@@ -21,7 +21,7 @@ def trims_offsets(step: Component) -> bool:
 def adds_trimmed_space(file: TokenizerFile) -> bool:
     """Whether the first word gets a space that the text lacks, and that trimming would count."""
     first = "".join(file.words("a"))[:1]
-    return first == _BYTE_SPACE or first.isspace()
+    return first == spell_bytes(b" ") or first.isspace()
 
 
 def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -> Iterator[str]:
@@ -29,17 +29,12 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
 
     `texts` should hold no added tokens.
     """
-    spelling = Spelling.of(file)
+    spelling, normalized = Spelling.of(file), _normalizing(file)
     is_trimmed = any(map(trims_offsets, steps_of(file.post_processor)))
-    normalize = file.replace(pre_tokenizer=None).splitter()
-
-    def normalized(text: str) -> str:
-        return spelling.readable("".join(normalize(text)))
 
     @cache
     def content(token_id: int) -> bytes:
-        token = runtime.id_to_token(token_id)
-        if token == file.model.unk_token:
+        if (token := runtime.id_to_token(token_id)) == file.model.unk_token:
             return b""
         data = spelling.to_bytes(spelling.bare(token))
         return data.decode(errors="surrogateescape").strip().encode(errors="surrogateescape")
@@ -48,36 +43,38 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
         encodings = runtime.encode_batch(list(texts), add_special_tokens=False)
     for text, encoding in zip(texts, encodings, strict=True):
         spans = zip(encoding.ids, encoding.offsets, strict=True)
-        wrong = [(id_, span) for id_, span in spans if content(id_) not in _part(text, span)]
+        wrong = [(id_, (a, b)) for id_, (a, b) in spans if content(id_) not in text[a:b].encode()]
         if wrong and normalized(text).strip() != text.strip():
             # The tokens spell other text than the input, so only the trimming can be judged.
             wrong = _overtrimmed(runtime, text, normalized) if is_trimmed else []
-        for id_, span in wrong:
-            token, found = spelling.readable(runtime.id_to_token(id_)), text[slice(*span)]
-            yield f"in {quoted(text[:40])}, the span of {quoted(token)} is {quoted(found)}"
+        for id_, (start, end) in wrong:
+            if content(id_):
+                token, found = spelling.readable(runtime.id_to_token(id_)), text[start:end]
+                yield f"in {quoted(text[:40])}, the span of {quoted(token)} is {quoted(found)}"
 
 
-def _part(text: str, span: tuple[int, int]) -> bytes:
-    return text[slice(*span)].encode()
+def _normalizing(file: TokenizerFile) -> Callable[[str], str]:
+    """The normalizer alone, with any marker that it writes read as a space again."""
+    alone = file.replace(pre_tokenizer=None)
+    spelling, split = Spelling.of(alone), alone.splitter()
+    return lambda text: spelling.readable("".join(split(text)))
 
 
 def _overtrimmed(
     runtime: Tokenizer, text: str, normalized: Callable[[str], str]
-) -> list[tuple[int, tuple[int, int]]]:
+) -> list[tuple[int, _Span]]:
     """The tokens from whose spans the post-processor trims more than white space."""
     untrimmed = Tokenizer(runtime.model)  # the model is shared, not copied
     untrimmed.normalizer, untrimmed.pre_tokenizer = runtime.normalizer, runtime.pre_tokenizer
     before = untrimmed.encode(text)
     after = runtime.post_processor.process(before, add_special_tokens=False)
 
-    def visible(span: tuple[int, int]) -> list[str]:
+    def visible(span: _Span) -> list[str]:
         return normalized(text[slice(*span)]).split()
 
-    spans = zip(before.ids, before.tokens, before.offsets, after.offsets, strict=True)
+    spans = zip(before.ids, before.offsets, after.offsets, strict=True)
     return [
         (id_, span)
-        for id_, token, whole, span in spans
-        if span != whole
-        and token.replace(_BYTE_SPACE, " ").strip()
-        and visible(span) != visible(whole)
+        for id_, whole, span in spans
+        if span != whole and visible(span) != visible(whole)
     ]
