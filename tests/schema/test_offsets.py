@@ -22,7 +22,7 @@ def test_a_first_word_that_is_trimmed_into_is_found(normalizer):
     prefixing = ByteLevel(add_prefix_space=True)
     file = base_file("byte_level").replace(normalizer=normalizer, pre_tokenizer=prefixing)
     assert wrong(file.replace(post_processor=prefixing)) == []
-    assert wrong(file.replace(post_processor=ByteLevel()))[0].endswith('he" is "he"')
+    assert wrong(file.replace(post_processor=ByteLevel()))[0].startswith('in "The café')
 
 
 def test_spans_that_a_dropped_character_shifts_are_found():

@@ -34,7 +34,8 @@ def wrong_spans(file: TokenizerFile, runtime: Tokenizer, texts: Sequence[str]) -
 
     @cache
     def content(token_id: int) -> bytes:
-        if (token := runtime.id_to_token(token_id)) == file.model.unk_token:
+        token = runtime.id_to_token(token_id)
+        if token == file.model.unk_token or token in spelling.added:
             return b""
         data = spelling.to_bytes(spelling.bare(token))
         return data.decode(errors="surrogateescape").strip().encode(errors="surrogateescape")
