@@ -9,6 +9,7 @@ from tokbuild.version import __version__
 if TYPE_CHECKING:
     from tokbuild.api import build, train
     from tokbuild.loading import load
+    from tokbuild.measure.sweeping import sweep
     from tokbuild.presplit import encode_words
     from tokbuild.recipe.model import Recipe
     from tokbuild.transplant.weights.adapting import adapt
@@ -21,6 +22,7 @@ __all__ = [
     "build",
     "encode_words",
     "load",
+    "sweep",
     "train",
 ]
 
@@ -31,6 +33,7 @@ _HOMES = {
     "build": "api",
     "encode_words": "presplit",
     "load": "loading",
+    "sweep": "measure.sweeping",
     "train": "api",
 }
 

@@ -65,7 +65,7 @@ def reference_page() -> str:
 def _models_under(node: Any, root: Schema, met: set[str]) -> Iterator[tuple[str, Schema]]:
     """The models that a setting leads to, by their references."""
     if isinstance(node, dict) and "$ref" in node:
-        if node["$ref"] not in met:
+        if node["$ref"] not in met and "properties" in _target(node, root):
             met.add(node["$ref"])
             yield node["$ref"], (model := _target(node, root))
             if _tags(model) != ["Sequence"]:
@@ -99,6 +99,8 @@ def _kinds(node: Schema, root: Schema) -> Iterator[str]:
             kinds = [kind for kind in kinds if not kind.startswith("`")]
         single = " or ".join(dict.fromkeys(k for k in kinds if not k.startswith("list of")))
         yield from ("a list of those" if kind == f"list of {single}" else kind for kind in kinds)
+    elif "$ref" in node and "properties" not in _target(node, root):
+        yield from _kinds(_target(node, root), root)
     elif "$ref" in node:
         yield "component" if _tags(model := _target(node, root)) else model["title"]
     elif values := _values(node):
