@@ -12,7 +12,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
 class SmallerSizes:
-    """What `plan` would have learned with a lower `vocab_size`, given the `file` that it learned."""
+    """What `plan` would learn with a lower `vocab_size`, given the `file` that it did learn."""
 
     def __init__(self, plan: Plan, file: TokenizerFile) -> None:
         self._file, self.largest = file, len(file.token_ids())
