@@ -51,12 +51,12 @@ class RareTokens:
             (f"1 to {RARE_BELOW - 1} times", self.rare - self.unused, self.rare_examples),
         ]
         rows = [
-            [name, f"{count:,}", f"{count / (self.learned or 1):.1%}", Verbatim(" ".join(shown))]
+            [name, f"{count:,}", f"{count / (self.learned or 1):.2%}", Verbatim(" ".join(shown))]
             for name, count, shown in kinds
         ]
         return Section(
-            f"Rare tokens, of {self.learned:,} learned" + " (estimated)" * self.is_estimate,
-            [["Used", "Tokens", "Share", "Such as"], *rows],
+            f"Rare tokens, of {self.learned:,} learned" + " (estimated)" * self.is_estimate + ":",
+            [["used", "tokens", "share", "such as"], *rows],
             {"rare_tokens": round(self.share, 6), "rare": self.rare, "unused": self.unused},
         )
 

@@ -79,7 +79,7 @@ def unmerged(file: TokenizerFile, model: BPE) -> list[str]:
 
 def whole_words(file: TokenizerFile, tokens: list[str]) -> list[str]:
     """Those tokens that the pipeline can hand to the model as one word."""
-    spelling, split = Spelling.of(file), file.words
+    spelling, split = Spelling.of(file), file.splitter()
     texts = (
         spelling.readable(token) if spelling.byte_level or token not in BYTE_TOKENS else token
         for token in tokens

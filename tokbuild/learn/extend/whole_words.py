@@ -42,7 +42,7 @@ def with_words(file: TokenizerFile, words: list[str]) -> tuple[TokenizerFile, li
     """Make each word one token, at the start of a text and after a space."""
     added = {token.content for token in file.added_tokens}
     file = _isolating(file, [word for word in words if word not in added])
-    split, spelling, model = file.words, Spelling.of(file), file.model
+    split, spelling, model = file.splitter(), Spelling.of(file), file.model
     forms: dict[str, str] = {}
     faults = []
     for index, word in enumerate(words):
@@ -80,7 +80,7 @@ def _isolating(file: TokenizerFile, words: list[str]) -> TokenizerFile:
         or len(file.words("a b")) > 1
     ):
         return file
-    split = file.words
+    split = file.splitter()
     bare = {"".join(split(word.strip())).removeprefix(spelling.marker) for word in words}
     steps = [*steps_of(file.pre_tokenizer), word_cutter(spelling.marker, bare)]
     return file.replace(pre_tokenizer=pre.Sequence.of(steps))
