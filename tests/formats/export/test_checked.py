@@ -68,6 +68,7 @@ def with_tables(extra, merges, **options):
         (FALLBACK + "pre_tokenizer: Metaspace", "sentencepiece", "before a leading space"),
         (FALLBACK + "pre_tokenizer: Metaspace", "gguf", "before a leading space"),
         (FALLBACK + "pre_tokenizer: FixedLength", "sentencepiece", "as FixedLength does"),
+        (T5.replace("always}", "always}, Digits"), "sentencepiece", "which Digits cuts"),
         (FALLBACK + WORDS, "sentencepiece", "a literal ▁"),
         (FALLBACK + NO_PREFIX + "normalizer: NFC", "gguf", "the normalizer NFC"),
         (FALLBACK + NO_PREFIX + "normalizer: Strip", "sentencepiece", "does neither"),

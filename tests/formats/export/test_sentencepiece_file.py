@@ -26,6 +26,7 @@ PIPELINES = {
     "digits": FALLBACK + "pre_tokenizer: [{type: Metaspace, prepend_scheme: never}, Digits]",
     "unigram bytes": SPECIALS + "model: {type: Unigram, byte_fallback: true}\n" + NO_PREFIX,
     "lower case": FALLBACK + NO_PREFIX + "normalizer: Lowercase\nadded_tokens: [ab01]",
+    "cleaned": FALLBACK + NO_PREFIX + "normalizer: [Nmt, Prepend]",
     "no marker": SPECIALS + "model: {type: BPE, fuse_unk: true}",
 }
 
@@ -81,7 +82,7 @@ def test_a_model_of_sentencepieces_own_is_exported_again(cli, tmp_path, out, kin
         model_type=kind,
         vocab_size=380,
         hard_vocab_limit=False,
-        byte_fallback=True,
+        byte_fallback=kind == "bpe",
         normalization_rule_name=rule,
         remove_extra_whitespaces=rule != "identity",
         user_defined_symbols=["[01]"],

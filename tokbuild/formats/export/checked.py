@@ -122,7 +122,9 @@ def compare_ids(
     spelling, texts = Spelling.of(file), [*awkward_texts(file), *texts]
     tokens = [spelling.to_bytes(token).decode(errors="ignore") for token in file.token_ids()]
     documents = _joined([*texts, *tokens], "\n", _LINES_IN_A_DOCUMENT)
-    probes = list(dict.fromkeys([*texts, *([] if separator else tokens), *documents]))
+    # Alone, the byte token of a control character may be a text that a normalizer deletes whole.
+    alone = [] if separator else [text for text in tokens if len(text) > 1 or text.isprintable()]
+    probes = list(dict.fromkeys([*texts, *alone, *documents]))
     prompts = _joined(probes, separator, _TEXTS_IN_A_PROMPT) if separator else probes
     reference = file.plain_runtime()
     with library_errors("the tokenizers library cannot encode the sample"):

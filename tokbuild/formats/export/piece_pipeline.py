@@ -21,6 +21,7 @@ from tokbuild.schema.component import (
     pattern_text,
     steps_of,
 )
+from tokbuild.schema.models import falls_back_to_bytes
 from tokbuild.schema.normalizers import Precompiled, Prepend, Replace, UnicodeForm
 from tokbuild.schema.pre_tokenizers import Metaspace
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -33,6 +34,7 @@ _ONE_CLASS = re.compile(r"(\\[dDsSwW]|\\[pP]\{\w+\}|\[(\\.|[^\]\\])+\]|[^\\.^$])
 _ABOUT_SPACES = re.compile(r"([ ▁+|]|\\[Az]|\{2,\})+")
 _OTHER_WHITE_SPACE = Replace(pattern=RegexPattern(Regex=r"\s"), content=" ")
 _MARKER_AS_SPACE = Replace(pattern=StringPattern(String=MARKER), content=" ")
+_DELETABLE = ("\x01", "\u0301")  # by Nmt, and by StripAccents
 _SPACING_PROBES = ("a", " a", "  a", "a ", "a  b", "a   b  ", " ", "a1.b", "a\tb\n")
 
 
@@ -69,10 +71,17 @@ class PiecePipeline:
         else:
             self._find_rewrites(has_table)
             self._find_spacing()
+        cuts = [step.type for step in steps if step.type not in ("Metaspace", "WhitespaceSplit")]
+        if cuts and not falls_back_to_bytes(file.model):
+            reason = (
+                f"it gives one unknown token for a run of unknown characters, which {cuts[0]} cuts"
+            )
+            nearest = f"remove {cuts[0]}, or set the model's `byte_fallback: true`"
+            self.obstacles.append(Obstacle(reason, nearest, ("pre_tokenizer",)))
         self.obstacles += [*rules.affix_obstacles(file), *rules.match_option_obstacles(file)]
 
     def _refuse(self, reason: str, left_out: str | None = None) -> None:
-        nearest = f"use {NEAREST_SPACING}, which Digits and Punctuation may follow"
+        nearest = f"use {NEAREST_SPACING}"
         self.obstacles.append(Obstacle(reason, nearest, ("pre_tokenizer",), left_out))
 
     def _find_rewrites(self, has_table: bool) -> None:
@@ -100,6 +109,9 @@ class PiecePipeline:
             self._refuse(f"it keeps every space or one of each run, as {MARKER}; this does neither")
             return
         self.spacing = spacing
+        keeps_prefix = spacing.add_dummy_prefix and not spacing.remove_extra_whitespaces
+        if keeps_prefix and not all(map(self.reference.words, _DELETABLE)):
+            self.obstacles.append(Limit("a text of which the normalizer leaves nothing"))
         if spacing.remove_extra_whitespaces and MARKER in self._rewritten(MARKER):
             part, nearest = (
                 f"a literal {MARKER}",

@@ -7,7 +7,7 @@ from enum import IntEnum
 from tokbuild.formats.export.obstacles import Limit, Obstacle, merge_obstacles
 from tokbuild.formats.export.registry import SCORE_STEP
 from tokbuild.schema.component import RegexPattern, Trait, steps_of
-from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, by_id, falls_back_to_bytes
+from tokbuild.schema.models import BPE, BYTE_TOKENS, Unigram, by_id, falls_back_to_bytes, ids_of
 from tokbuild.schema.placeholders import is_placeholder
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -66,6 +66,8 @@ def vocabulary_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
     model = file.model
     if model.vocab and falls_back_to_bytes(model) and set(BYTE_TOKENS) - file.token_ids().keys():
         yield Obstacle("its byte fallback needs all 256 byte tokens", key=("model",))
+    if len(ids_of(model)) < len(model.vocab):
+        yield Obstacle("it holds each piece once, and this lists one twice", key=("model",))
     if isinstance(model, BPE):
         yield from merge_obstacles(file, False, joins_any_pair=True, apart=isolated_pieces(file))
     elif isinstance(model, Unigram) and any(score % SCORE_STEP for _, score in model.vocab):
