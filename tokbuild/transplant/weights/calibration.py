@@ -93,17 +93,20 @@ class Calibration:
         """Hidden states, the logsumexp of the other tokens' logits, and the logit scale."""
         head, tokens = self._head.table.rows, sum(map(len, passages))
         composed = torch.tensor(self.ids, device=head.device)
-        hidden, others, scale = [torch.empty(0, device=head.device)], list[torch.Tensor](), 1.0
+        # Allocated at once: small tensors kept between the logits would fragment the heap.
+        hidden = torch.empty(tokens, head.shape[1], device=head.device)
+        others, filled, scale = hidden.new_empty(tokens), 0, 1.0
         with progress.stage("Calibrating", tokens, "tokens") as advance:
             for ids in passages:
                 for logits, states, _ in predictor.predict(ids):
-                    if not others:  # Cohere and Granite multiply the LM head's output
+                    if not filled:  # Cohere and Granite multiply the LM head's output
                         plain = self._logits(states, list(range(min(len(head), 1024))))
                         scale = (logits[:, : plain.shape[1]].std() / plain.std()).item()
-                    hidden.append(states)
-                    others.append(logits.index_fill_(1, composed, -math.inf).logsumexp(1))
+                    span = slice(filled, filled := filled + len(states))
+                    hidden[span] = states
+                    others[span] = logits.index_fill_(1, composed, -math.inf).logsumexp(1)
                 advance(len(ids))
-        return torch.cat(hidden), torch.cat(others or hidden), scale
+        return hidden[:filled], others[:filled], scale
 
     def _fit_output_embeddings(self, hidden: torch.Tensor) -> None:
         """Ridge regression: the least change to each row that gives its first subword's logits."""
