@@ -7,8 +7,9 @@
 
 - id: tokbuild-locked
   name: tokbuild build --locked
-  description: Fail if a changed recipe's lock is missing or out of date.
+  description: Fail if a recipe's lock is missing or out of date, whichever file has changed.
   entry: tokbuild build --locked
+  args: ["recipes/*.y*ml"]
   language: python
-  files: (^|/)recipes/[^/]+\.ya?ml$
-  require_serial: true
+  always_run: true
+  pass_filenames: false

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import tokbuild
 from tests.projects import BYTE_LEVEL, TEXT
@@ -201,3 +202,57 @@ def test_a_link_among_the_leftovers_brings_nothing_in(project, tmp_path_factory)
     project.build(BYTE_LEVEL)
     assert "secret" not in os.listdir(project.bundle)
     assert os.listdir(outside) == ["secret"]
+
+
+def test_an_edited_card_stops_the_build_until_the_recipe_holds_the_text(project):
+    project.build(BYTE_LEVEL)
+    card = project.bundle / "README.md"
+    card.write_bytes(card.read_bytes().replace(b"\n", b"\r\n"))  # as git may, which is no edit
+    project.build(CHANGED)
+    card.write_bytes(edited := card.read_bytes() + b"\n## Citation\n")
+    with pytest.raises(tokbuild.TokbuildError, match=r"card\.text"):
+        project.build(force=True)
+    assert card.read_bytes() == edited
+
+    card.unlink()
+    (project.folder / "more.md").write_text("## Citation\r\n")
+    project.build(CHANGED + "card: {license: 'mit: x', text: '*Ours*', text_file: more.md}")
+    _, header, text = card.read_text(encoding="utf-8").split("---\n", 2)
+    assert yaml.safe_load(header)["license"] == "mit: x"
+    assert text.endswith("\n\n*Ours*\n\n## Citation\n")
+
+
+def test_any_other_edited_file_is_kept_beside_the_new_one(project):
+    config = project.build(BYTE_LEVEL).path / "tokenizer_config.json"
+    built = config.read_bytes()
+    for edit in ("first", "second"):
+        config.write_text(edit)
+        project.build()
+    files = content(project.bundle)
+    names = [config.name + ending for ending in ("", ".edited", ".edited.2")]
+    assert [files[name] for name in names] == [built, b"first", b"second"]
+    assert project.build().up_to_date
+
+
+def test_nothing_private_is_opened_up(project):
+    project.build(BYTE_LEVEL)
+    (project.bundle / "notes" / "old").mkdir(parents=True)
+    (project.bundle / "notes" / "old" / "todo.txt").write_text("mine")
+    modes = {"notes/old": 0o500, "notes": 0o700, "vocab.tsv": 0o600, ".": 0o750}
+    modes["../../mine.lock"] = 0o640
+    for name, mode in modes.items():
+        (project.bundle / name).chmod(mode)
+    project.build(CHANGED)
+    assert {name: (project.bundle / name).stat().st_mode & 0o777 for name in modes} == modes
+    assert sorted(os.listdir(project.bundle.parent)) == [".mine.lock", "mine"]
+
+
+def test_a_subfolder_of_ours_goes_when_its_files_do(tmp_path):
+    for names in (["ours/a", "shared/b"], ["c"]):
+        with atomic_files.whole_folder(tmp_path / "out") as staging:
+            for name in names:
+                atomic_files.write_file(staging.path / name, "ours")
+        assert "ours" not in atomic_files.foreign_files(tmp_path / "out")
+        (tmp_path / "out/shared/mine").write_text("mine")
+    assert sorted(os.listdir(tmp_path / "out")) == [".tokbuild.json", "c", "shared"]
+    assert content(tmp_path / "out/shared") == {"mine": b"mine"}

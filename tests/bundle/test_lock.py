@@ -1,14 +1,17 @@
 """The lock says what moved, and an unchanged recipe is not built again."""
 
 import hashlib
+import shutil
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 import tokbuild
 from tests.projects import BYTE_LEVEL, TEXT
+from tests.review.samples import byte_bpe, saved
 
 SIZED = BYTE_LEVEL + "trainer: {vocab_size: 270}\n"
 
@@ -126,3 +129,40 @@ def test_an_edit_is_seen_in_either_of_two_files_of_one_name(project, tmp_path_fa
     for path in (first, second):
         path.write_text(f"edited in {path.parent.name}")
         assert not project.build().up_to_date
+
+
+def test_a_figure_that_was_edited_fails_locked(project, lock):
+    lock.write_bytes(lock.read_bytes().replace(b'".tokens = ', b'".tokens = 1'))
+    with pytest.raises(tokbuild.TokbuildError, match=r"a figure changed: `text\.txt\.tokens`"):
+        project.build(locked=True)
+
+
+def convert_line_ends(folder):
+    """As a clone with `core.autocrlf=true` has them."""
+    shutil.rmtree(folder / "build")
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+
+
+def test_a_clone_with_other_line_ends_has_the_same_lock(project):
+    (project.folder / "many").mkdir()
+    for number in range(101):  # more than a lock lists one by one
+        (project.folder / "many" / f"{number}.txt").write_text(f"text {number}\nand more\n")
+    (project.folder / "card.md").write_text("Ours.\n")
+    saved(byte_bpe(), project.folder / "base.json")
+    body = "base: base.json\ncorpus: [text.txt, many]\nextend: {new_tokens: 5}\n"
+    project.build(body + "card: {text_file: card.md}")
+    lock = project.recipe.with_suffix(".lock")
+    before = lock.read_bytes()
+    convert_line_ends(project.folder)
+    project.build(locked=True)
+    lock.unlink()
+    project.build()
+    assert lock.read_bytes() == before
+
+
+def test_line_ends_that_change_the_tokenizer_are_named_as_the_cause(project):
+    project.build(BYTE_LEVEL + "corpus: {files: text.txt, sample_by: document}", "a\n\n\nb\n" * 9)
+    convert_line_ends(project.folder)
+    with pytest.raises(tokbuild.TokbuildError, match="-text"):
+        project.build(locked=True)

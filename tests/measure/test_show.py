@@ -83,3 +83,11 @@ def test_hostile_tokens_stay_text(run, words):
     printed = run(words[0], tokenizer, *words[1:]).stdout
     assert printed.replace("\n", "").isprintable()
     assert all(quoted(token) in printed for token in HOSTILE)
+
+
+def test_the_losses_are_those_that_a_build_lists(cli, project):
+    steps = "normalizer: BertNormalizer\npre_tokenizer: BertPreTokenizer\nmodel: WordPiece\n"
+    losses = project.build(steps + "special_tokens: {unk: '[UNK]'}").report.losses
+    shown = json.loads(cli("show", project.bundle / "tokenizer.json", "--json").stdout)
+    assert shown["losses"] == losses
+    assert len(losses) > 3

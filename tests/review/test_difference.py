@@ -178,3 +178,19 @@ def test_a_missing_tokenizer_is_reported_as_json_and_blames_no_recipe_key(cli, w
     [fault] = json.loads(result.stdout)["diagnostics"]
     assert (result.exit_code, fault["message"]) == (1, "`no.json` does not exist")
     assert not fault["key"]
+
+
+def test_a_changed_template_is_shown_as_a_text_diff(cli, tmp_path):
+    statements = "{% set a = 1 %}" * 20
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        wrapper = Wrapper(chat_template=f"{statements}{name} ```\n@someone")
+        Definition(file_of(byte_bpe()), wrapper).write(tmp_path / name)
+    source = cli("diff", tmp_path / "old", tmp_path / "new", "--format", "markdown").stdout
+    [block] = [block for block in MarkdownIt().parse(source) if block.type == "fence"]
+    assert block.content.splitlines()[-4:] == [
+        " {% set a = 1 %}",
+        "-old ```",
+        "+new ```",
+        " @someone",
+    ]

@@ -233,6 +233,7 @@ def test_another_clone_writes_the_same_lock(origin, clone, tmp_path):
 def test_the_documented_workflow_comments_and_then_fails(cli, clone, tmp_path):
     guide = (ROOT / "docs/review.md").read_text(encoding="utf-8")
     workflow = yaml.safe_load(re.search(r"```yaml\n(name: .*?)```", guide, re.DOTALL)[1])
+    assert workflow["jobs"]["review"]["steps"][0]["with"]["lfs"] is True
     _install, *steps = [
         step["run"] for step in workflow["jobs"]["review"]["steps"] if "run" in step
     ]
@@ -249,11 +250,69 @@ def test_the_documented_workflow_comments_and_then_fails(cli, clone, tmp_path):
 
 
 def test_the_hooks_pass_a_sound_recipe_and_stop_a_broken_one(cli, clone):
-    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
-    commands = [[*hook["entry"].split()[1:], MINE] for hook in hooks]
-    assert all(re.search(hook["files"], MINE) for hook in hooks)
+    check, locked = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
+    assert re.search(check["files"], MINE)
+    assert (locked["always_run"], locked["pass_filenames"]) == (True, False)
+    commands = [[*check["entry"].split()[1:], MINE], locked["entry"].split()[1:] + locked["args"]]
     assert [cli(*command).exit_code for command in commands] == [0, 0]
-    edit(MINE, "300", "310")
+    edit("recipes/chat.jinja", "m.content", "m.content | trim")
     assert [cli(*command).exit_code for command in commands] == [0, 1]
     edit(MINE, "BPE", "PBE")
     assert [cli(*command).exit_code for command in commands] == [1, 1]
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_recipe_changes_with_the_recipe_of_its_base(cli, review, is_built):
+    edit(MINE, "wrapper: {chat_template_file: chat.jinja}", "")
+    git("rm", "recipes/mine.lock")
+    write("recipes/more.yaml", "base: ../build/mine\nadded_tokens: [more]\n")
+    assert not is_built or cli("build", MINE, "recipes/more.yaml").exit_code == 0
+    commit()
+    assert review()["recipes"] == []
+    edit(MINE, "300", "310")
+    report = review()
+    assert [found["verdict"] for found in report["recipes"]] == ["additive", "breaking"]
+    difference = report["recipes"][1]["difference"]
+    assert difference["tokens"]["moved"] == [["more", 300, 310]]
+    assert f"{MINE}, the recipe of its base" in difference["cause"]["files"]
+
+
+@pytest.mark.parametrize(
+    ("link", "target"), [("data", "texts"), ("data/a.txt", "../texts/κείμενο 1.txt")]
+)
+def test_a_corpus_behind_a_link_and_no_lock(review, link, target):
+    git("rm", "recipes/mine.lock")
+    git("mv", "data", "texts")
+    write("other/κείμενο 1.txt", "\n".join([*LINES, "yy " * 50]))
+    Path(link).parent.mkdir(exist_ok=True)
+    os.symlink(target, link)
+    commit()
+    assert review()["recipes"] == []
+    edit("texts/κείμενο 1.txt", "This is", "zz " * 50)
+    assert "zz" in dict(review()["recipes"][0]["difference"]["tokens"]["added"])
+    git("restore", "texts")
+    os.unlink(link)
+    os.symlink(target.replace("texts", "other"), link)
+    assert "yy" in dict(review()["recipes"][0]["difference"]["tokens"]["added"])
+
+
+def test_the_cause_is_the_keys_and_files_that_changed(review):
+    edit(MINE, "bos: <s>, eos: </s>", "eos: </s>, bos: <s>")
+    edit(MINE, "corpus: ../data/*.txt", "corpus: [chat.jinja, ../data/*.txt]")
+    edit(CORPUS, "small", "short")
+    cause = review()["recipes"][0]["difference"]["cause"]
+    assert [(key["key"], key["old"], key["new"]) for key in cause["keys"]] == [
+        ("corpus.0", None, {"files": ["chat.jinja"]}),
+        ("special_tokens (their order)", ["bos", "eos"], ["eos", "bos"]),
+    ]
+    assert cause["files"][f"../{CORPUS}"] == "different"
+
+
+def test_compare_shows_the_old_beside_the_new(cli, clone, tmp_path):
+    edit(MINE, "300", "320")
+    result = cli("compare", "--since", "HEAD", "--html", tmp_path / "page.html", "--json")
+    results = json.loads(result.stdout)["recipes"][MINE]["corpora"][0]["results"]
+    assert [(r["tokenizer"], r["vocab_size"]) for r in results] == [("at HEAD", 300), ("now", 320)]
+    old, new = (result["figures"]["bytes_per_token"] for result in results)
+    first_table = (tmp_path / "page.html").read_text(encoding="utf-8").split("</table>")[0]
+    assert f"{new:.3f} ({new / old - 1:+.1%})" in first_table

@@ -36,7 +36,7 @@ class Snapshot:
         root, revision = self._real_root(recipe), self.revision
         return any(
             self._matching(root, pattern)
-            and self._matching(root, pattern, revision.visible - revision.files)
+            and self._matching(root, pattern, revision.visible - revision.files - revision.links)
             for pattern in _corpus_patterns(recipe)
         )
 

@@ -1,5 +1,7 @@
 """`tokbuild build`"""
 
+import glob
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,7 +54,7 @@ def build(
     outcomes: list[dict[str, Any]] = []
     claimed: dict[str, Path] = {}
     with Worker() as worker:  # one for all the recipes
-        for path in dict.fromkeys(recipes):
+        for path in dict.fromkeys(match for given in recipes for match in _matches(given)):
             try:
                 recipe = read_recipe(path)
                 if (first := claimed.setdefault(recipe.name, path)) != path:
@@ -82,6 +84,12 @@ def build(
     if as_json:
         print_json({"ok": is_ok, "builds": outcomes})
     raise typer.Exit(0 if is_ok else 1)
+
+
+def _matches(path: Path) -> list[Path]:
+    """Expand a glob, for callers that have no shell to do it, such as pre-commit."""
+    found = [] if os.path.exists(path) else sorted(glob.glob(str(path), recursive=True))
+    return list(map(Path, found)) or [path]
 
 
 def _print_result(result: "BuildResult") -> None:
