@@ -1,5 +1,6 @@
-"""Formats, gigabytes, odd shapes and the cache: python benchmarks/corpora_at_scale.py TEXT...
+"""Formats, gigabytes, odd shapes and the cache: python benchmarks/corpora_at_scale.py --corpora DIR
 
+DIR has english.txt, code.txt and multi.txt. `--only formats shards files` ends within two minutes.
 The first text is the one that is rewritten in other formats and shapes. Every figure is of a whole
 process that trains 32,000 byte-level tokens, with the cache off unless the case is about it.
 """
@@ -8,6 +9,7 @@ import argparse
 import csv
 import json
 import math
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,7 +18,7 @@ from pathlib import Path
 
 from timing import print_row, print_table, time_process
 
-CASES = ["formats", "copies", "sources", "line", "files", "cache"]
+CASES = ["formats", "shards", "copies", "sources", "line", "files", "cache"]
 
 
 def train(corpus, vocab_size):
@@ -43,6 +45,17 @@ def rewrite(text, folder):
     with open(f"{folder}/a.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("id", "text"), *enumerate(lines)])
     pyarrow.parquet.write_table(pyarrow.table({"text": lines}), f"{folder}/a.parquet")
+
+
+def compress(text, folder):
+    """As shards of 32 MB, in documents of 100 lines."""
+    import pyarrow
+
+    with open(text, encoding="utf-8", newline="") as file:
+        for number, lines in enumerate(iter(lambda: file.readlines(32_000_000), [])):
+            texts = ("".join(lines[at : at + 100]) for at in range(0, len(lines), 100))
+            with pyarrow.output_stream(f"{folder}/{number}.jsonl.zst") as shard:
+                shard.write("".join(json.dumps({"text": one}) + "\n" for one in texts).encode())
 
 
 def child(function, *arguments):
@@ -75,11 +88,18 @@ def formats(texts, work):
         report(name, work / f"a.{suffix}", 3)
 
 
+def shards(texts, work):
+    subprocess.run(child(compress, texts[1], work), check=True)
+    report("Code as one plain file", texts[1], 3)
+    report(f"Code as {len(list(work.iterdir()))} .jsonl.zst shards", work, 3)
+
+
 def five_gigabytes(texts, work):
     times = math.ceil(5e9 / sum(text.stat().st_size for text in texts))
     links = [work / f"{number}.txt" for number in range(times * len(texts))]
-    for link, text in zip(links, cycle(texts)):
-        link.symlink_to(text)
+    copies = [shutil.copy(text, link) for text, link in zip(texts, links, strict=False)]
+    for link, copy in zip(links[len(texts) :], cycle(copies)):
+        link.hardlink_to(copy)  # through a symbolic link, a file would be read only once
     return links
 
 
@@ -124,14 +144,15 @@ def main():
         name, *arguments = json.loads(sys.argv[2])
         return globals()[name](*arguments)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("texts", nargs="+", type=lambda path: Path(path).resolve())
+    parser.add_argument("--corpora", required=True, type=lambda path: Path(path).resolve())
     parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
     options = parser.parse_args()
+    texts = [options.corpora / f"{name}.txt" for name in ("english", "code", "multi")]
     time_process(child(train, __file__, 300), TOKBUILD_CACHE_SIZE="0")  # compiles the kernels
     print_table(["Case", "Reading and counting", "Whole process"])
     for case in options.only:
         with tempfile.TemporaryDirectory() as work:
-            globals()[case](options.texts, Path(work))
+            globals()[case](texts, Path(work))
     return None
 
 

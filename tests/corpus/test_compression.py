@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 
 from tests.corpus.samples import PACKERS, content_of, zstd
-from tokbuild.corpus import compression
 from tokbuild.corpus.readers.registry import BY_EXTENSION, READERS
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system import compression
 
 AWKWARD = 'ab1é😀 ,;\t\n"\\{'
 ALPHABETS = {

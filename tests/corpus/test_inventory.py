@@ -65,7 +65,7 @@ def test_code_by_line_gets_a_warning_unless_it_is_meant(cli, recipe):
         ).stderr
 
 
-@pytest.mark.parametrize("command", ["check"])
+@pytest.mark.parametrize("command", ["check", "build"])
 def test_a_held_out_file_in_the_corpus_is_refused(cli, recipe, command):
     result = cli(command, recipe(FOLDER, "corpus: data\nevaluation: data/README"))
     assert result.exit_code == 1

@@ -2,19 +2,18 @@
 
 import codecs
 import io
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from tokbuild.corpus.compression import COMPRESSIONS, Compression, Decompressed
 from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.registry import BY_EXTENSION, PLAIN_TEXT
 from tokbuild.corpus.remote_file import RemoteFile
 from tokbuild.corpus.signatures import HEAD_BYTES, refuse_other_format, refuse_unreadable
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system.compression import COMPRESSIONS, Compression, Decompressed
 
 _COMPRESSION_OF = {extension: one for one in COMPRESSIONS for extension in one.extensions}
 _ENCODING_HELP = (
@@ -24,28 +23,31 @@ _ENCODING_HELP = (
 
 
 def compression_of(file: File) -> Compression | None:
-    return _COMPRESSION_OF.get(_suffix(file.path))
+    return _name_parts(file.path)[1]
 
 
 def extension_of(file: File) -> str:
     """Without the compression's: "a.TXT.gz" -> ".txt"."""
-    suffix = _suffix(file.path)
-    return _suffix(file.path[: -len(suffix)]) if suffix in _COMPRESSION_OF else suffix
+    return _name_parts(file.path)[0]
 
 
 def format_of(file: File, source: Source) -> str:
-    return source.format or BY_EXTENSION.get(extension_of(file), PLAIN_TEXT)
+    return source.format or BY_EXTENSION.get(_name_parts(file.path)[0], PLAIN_TEXT)
 
 
 def kind_of(file: File) -> str:
     """Such as `.txt`, `.jsonl.gz` or `no extension`."""
-    return extension_of(file) + _suffix(file.path) * bool(compression_of(file)) or "no extension"
+    return _name_parts(file.path)[2]
 
 
-def _suffix(path: str) -> str:
-    """As `splitext` gives it, in lower case, but several times as fast."""
-    suffix = path[path.rfind(".") :]
-    return suffix.lower() if suffix[0] == "." and "/" not in suffix else ""
+@lru_cache(maxsize=1 << 16)  # each is asked for several times, which shows with small files
+def _name_parts(path: str) -> tuple[str, Compression | None, str]:
+    suffixes = path[path.rfind("/") + 1 :].lower().split(".")[1:]
+    last = "." + suffixes.pop() if suffixes else ""
+    if compression := _COMPRESSION_OF.get(last):
+        extension = "." + suffixes.pop() if suffixes else ""
+        return extension, compression, extension + last
+    return last, None, last or "no extension"
 
 
 @cache
@@ -118,13 +120,7 @@ def is_stored_as_utf8(file: File, source: Source) -> bool:
 def read_small(file: File, source: Source) -> bytes:
     """All that `open_text` gives, with less work for each file. It must be stored as UTF-8."""
     try:
-        descriptor = os.open(file.path, os.O_RDONLY)
-        try:
-            text = os.read(descriptor, file.size)
-            while len(text) < file.size and (more := os.read(descriptor, file.size)):
-                text += more
-        finally:
-            os.close(descriptor)
+        text = file.read()
     except OSError as error:
         raise unreadable(file, error) from error
     return text[_check_head(text, file, source) :]

@@ -5,15 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import xxhash
 
 from tokbuild import progress
+from tokbuild.corpus.decoding import unreadable
 from tokbuild.corpus.files import File
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.system import disk_cache
-from tokbuild.system.atomic_files import disk_errors
 
 _SEGMENT = 32 << 20  # hashed separately, so that threads can share one file
 _READ = 512 << 10
@@ -63,24 +62,25 @@ def _read_digests(files: Sequence[File]) -> Iterator[str]:
             if file.size > _READ
         }
         for file in files:
-            segments = [job.result() for job in jobs.get(file, [])] or [_segment(file, 0)]
+            if file.size <= _READ:
+                yield xxhash.xxh3_128_hexdigest(file.read())
+                continue
+            segments = [job.result() for job in jobs[file]]
             joined = b"".join(segments)
             yield xxhash.xxh3_128_hexdigest(joined) if segments[1:] else joined.hex()
+    except OSError as error:
+        raise unreadable(file, error) from error
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _segment(file: File, start: int) -> bytes:
     digest = xxhash.xxh3_128()
-    buffer = memoryview(bytearray(min(_READ, file.size)))
+    buffer = memoryview(bytearray(_READ))
     left = min(_SEGMENT, file.size - start)
-    try:
-        with open(file.path, "rb", buffering=0) as stream:
-            stream.seek(start)
-            while left and (got := stream.readinto(buffer[:left])):
-                digest.update(buffer[:got])
-                left -= got
-    except OSError:
-        with disk_errors("read", Path(file.name)):
-            raise
+    with open(file.path, "rb", buffering=0) as stream:
+        stream.seek(start)
+        while left and (got := stream.readinto(buffer[:left])):
+            digest.update(buffer[:got])
+            left -= got
     return digest.digest()

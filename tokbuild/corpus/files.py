@@ -40,6 +40,17 @@ class File(NamedTuple):
             path, name, status.st_size, (status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
         )
 
+    def read(self) -> bytes:
+        """A small local file, without the cost of a file object."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            content = os.read(descriptor, self.size)
+            while len(content) < self.size and (more := os.read(descriptor, self.size)):
+                content += more
+            return content
+        finally:
+            os.close(descriptor)
+
     @property
     def is_remote(self) -> bool:
         return self.path.startswith(("https://", "http://"))

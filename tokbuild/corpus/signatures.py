@@ -2,10 +2,10 @@
 
 import re
 
-from tokbuild.corpus.compression import COMPRESSIONS, Compression
 from tokbuild.corpus.files import File
 from tokbuild.corpus.readers.registry import READERS
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.system.compression import COMPRESSIONS, Compression
 
 HEAD_BYTES = 4096
 
@@ -35,6 +35,13 @@ _UNREADABLE = {
     },
 }
 _match_unreadable = re.compile(b"|".join(b"(%s)" % magic for magic in _UNREADABLE), re.S).match
+_match_format = re.compile(
+    b"|".join(
+        b"(?P<%b>%b)" % (name.encode(), reader.signature)
+        for name, reader in READERS.items()
+        if reader.signature
+    )
+).match
 
 
 def refuse_unreadable(head: bytes, file: File, expected: Compression | None = None) -> None:
@@ -48,13 +55,12 @@ def refuse_unreadable(head: bytes, file: File, expected: Compression | None = No
 def refuse_other_format(head: bytes, file: File, assumed: str) -> None:
     """`assumed` is the format that the file's name suggests."""
     lines = head + b"\n" * (len(head) < HEAD_BYTES)  # only a line that was cut short has no end
-    for name, reader in READERS.items():
-        if reader.signature and re.match(reader.signature, lines):
-            if reader.module == READERS[assumed].module:  # such as JSON and JSON Lines
-                return
-            raise TokbuildError.of(
-                f"`{file.name}` would be read as {assumed} by its name, but it looks like {name}",
-                f"set `format: {name}`, or `format: {assumed}` if that is what you mean",
-                ("format",),
-                file.location(1),
-            )
+    found = _match_format(lines)
+    # JSON and JSON Lines share a reader, which tells them apart itself; so do CSV and TSV.
+    if found and READERS[name := str(found.lastgroup)].module != READERS[assumed].module:
+        raise TokbuildError.of(
+            f"`{file.name}` would be read as {assumed} by its name, but it looks like {name}",
+            f"set `format: {name}`, or `format: {assumed}` if that is what you mean",
+            ("format",),
+            file.location(1),
+        )

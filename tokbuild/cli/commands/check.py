@@ -59,7 +59,7 @@ def check(
             if _is_ok(found):
                 with collecting(found):
                     refuse_overlap(corpus, evaluation)
-            findings += map(recipe.locate, found)
+            findings += [*plan.warnings, *map(recipe.locate, found)]
             if not as_json:
                 if _is_ok(found):
                     typer.echo(printable(f"{path}: ok ({plan.file.model.type})"))

@@ -6,20 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.json
-
 from tokbuild.corpus.block import BLOCK_BYTES, Block
 from tokbuild.corpus.decoding import format_of, open_text
 from tokbuild.corpus.files import File
-from tokbuild.corpus.readers.arrow_batches import table_blocks
 from tokbuild.corpus.readers.columns import Column, columns_for
+from tokbuild.corpus.readers.json_strings import field_strings
 from tokbuild.corpus.readers.records import read_records
 from tokbuild.corpus.readers.spans import LINE_ENDS, MAX_DOCUMENT, Span, read_chunks, too_long
 from tokbuild.corpus.source_section import Source
 from tokbuild.diagnostics import TokbuildError
 
-_ARROW_PAYS_FROM = 4096  # bytes; below that its set-up takes longer than Python's parsing
+_CHUNKS_PAY_FROM = 4096  # bytes; below that their set-up takes longer than Python's parsing
 _decoder = json.JSONDecoder()
 _skip_space = re.compile(r"[ \t\r\n]*").match
 _records_ahead = re.compile(r"\[\s*\{").match
@@ -27,7 +24,7 @@ _records_ahead = re.compile(r"\[\s*\{").match
 
 def read(span: Span, source: Source) -> Iterator[Block]:
     """A record a line, an array of records, or records laid out over several lines."""
-    if span.file.size >= _ARROW_PAYS_FROM and _is_json_lines(span.file, source):
+    if span.file.size >= _CHUNKS_PAY_FROM and _is_json_lines(span.file, source):
         yield from _read_lines(span, source)
     elif span.start == 0:  # it cannot be cut, so the first span takes it all
         yield from read_values(span, source)
@@ -41,22 +38,31 @@ def read_values(span: Span, source: Source) -> Iterator[Block]:
 
 
 def _read_lines(span: Span, source: Source) -> Iterator[Block]:
+    """Each chunk goes to the fastest parser that takes it: a kernel, Arrow's or Python's."""
     columns, first = _layout(span.file, source)
-    schema = pa.schema(_arrow_type(first if isinstance(first, dict) else {}, columns))
-    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+    field = columns[0][0] if list(map(len, columns)) == [1] else None
     for chunk in read_chunks(span, source, LINE_ENDS):
-        yield from _through_arrow(chunk, options, columns, source) or _through_python(
-            chunk, span.file, columns, source
-        )
+        if field is not None and (block := field_strings(chunk, field)):
+            yield block
+        else:
+            blocks = _through_arrow(chunk, first, columns, source)
+            yield from blocks or _through_python(chunk, span.file, columns, source)
 
 
 def _through_arrow(
-    chunk: Block, options: Any, columns: list[Column], source: Source
+    chunk: Block, first: Any, columns: list[Column], source: Source
 ) -> list[Block] | None:
-    text = pa.BufferReader(pa.py_buffer(chunk.data)[: chunk.size])
+    import pyarrow as pa
+    import pyarrow.json
+
+    from tokbuild.corpus.readers.arrow_batches import table_blocks
+
+    schema = pa.schema(_arrow_type(first if isinstance(first, dict) else {}, columns))
+    parsing = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
     reading = pyarrow.json.ReadOptions(use_threads=False, block_size=chunk.size + 1)
+    text = pa.BufferReader(pa.py_buffer(chunk.data)[: chunk.size])
     try:
-        table = pyarrow.json.read_json(text, reading, options)
+        table = pyarrow.json.read_json(text, reading, parsing)
     except pa.ArrowException:
         return None
     return table_blocks(table, columns, source.skip_missing)
@@ -91,6 +97,8 @@ def _layout(file: File, source: Source) -> tuple[list[Column], Any]:
 
 def _arrow_type(value: Any, columns: list[Column]) -> Any:
     """The type of just these columns, guessed from one value. Arrow refuses what does not fit."""
+    import pyarrow as pa
+
     if isinstance(value, list):
         item = value[0] if value and not isinstance(value[0], list) else None
         return pa.list_(_arrow_type(item, columns))

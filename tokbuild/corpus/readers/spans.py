@@ -76,7 +76,13 @@ def too_long(file: File) -> TokbuildError:
 
 
 def _last_boundary(data: bytearray, size: int, separators: tuple[bytes, ...]) -> int:
-    return next(filter(None, (data.rfind(mark, 0, size) + 1 for mark in separators)), 0)
+    ends = (data.rfind(mark, 0, size) + 1 for mark in _possible(separators, data))
+    return next(filter(None, ends), 0)
+
+
+def _possible(separators: tuple[bytes, ...], data: bytes | bytearray) -> Iterator[bytes]:
+    """Those whose bytes all occur: a search for one byte is far faster than for several."""
+    return (mark for mark in separators if all(byte in data for byte in mark))
 
 
 def _seek(stream: io.BufferedReader, span: Span, separators: tuple[bytes, ...]) -> int:
@@ -99,7 +105,9 @@ def _boundary(
     while start < limit:
         stream.seek(start)
         window = stream.read(step + max(map(len, separators)))
-        if found := [at for mark in separators if 0 <= (at := window.find(mark)) < step]:
+        if found := [
+            at for mark in _possible(separators, window) if 0 <= (at := window.find(mark)) < step
+        ]:
             return start + min(found) + 1
         start, step = start + step, min(2 * step, BLOCK_BYTES)
     return limit + 1
