@@ -70,6 +70,20 @@ def test_a_chat_that_would_lose_its_end_token_is_refused(tmp_path):
     assert any("`eot_token`" in loss for loss in losses)
 
 
+def test_a_named_token_outlives_a_new_vocabulary(project):
+    write(project.folder, tokenizer_json=base_json("byte_level"))
+    write(project.folder, tokenizer_config_json={"eot_token": "<eos>"})
+    trainer = "trainer: {vocab_size: 400, allow_smaller: true}"
+    built = project.build(f"base: tokenizer.json\nspecial_tokens: {{pad: <pad>}}\n{trainer}")
+    assert AutoTokenizer.from_pretrained(built.path).eot_token == "<eos>"
+
+
+def test_a_bundle_that_splits_special_tokens_passes_its_load_test(project):
+    body = "special_tokens: {eos: <e>}\nwrapper: {split_special_tokens: true}"
+    built = project.build(f"pre_tokenizer: ByteLevel\nmodel: BPE\n{body}")
+    assert AutoTokenizer.from_pretrained(built.path).tokenize("<e>") == ["<", "e", ">"]
+
+
 def test_a_setting_that_is_dropped_would_be_seen(tmp_path, monkeypatch):
     config = Definition.config
     monkeypatch.setattr(Definition, "config", lambda d: config(d) | {"split_special_tokens": False})

@@ -188,6 +188,15 @@ def test_what_is_no_tokenizer_is_named(tmp_path, name, content, reason):
         read_tokenizer(write(tmp_path, **{name: content}))
 
 
+def test_a_fault_that_a_class_brings_is_not_sent_to_repair(tmp_path):
+    config = {"tokenizer_class": "BertTokenizer"}  # whose `[UNK]` this vocabulary lacks
+    write(tmp_path, tokenizer_json=base_json("wordpiece"), tokenizer_config_json=config)
+    with pytest.raises(TokbuildError, match="name the vocabulary file") as raised:
+        read_tokenizer(tmp_path)
+    assert "--repair" not in str(raised.value)
+    assert ids_read(tmp_path / "tokenizer.json") == ids(base_file("wordpiece").runtime(), TEXTS)
+
+
 def test_the_suggested_repair_can_be_pasted_into_a_shell(tmp_path):
     data = json.loads(base_json("wordlevel")) | {"normaliser": None}
     (path := tmp_path / "my own; new.json").write_text(json.dumps(data))

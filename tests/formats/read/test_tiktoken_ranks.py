@@ -107,6 +107,9 @@ def test_faults_are_named_without_advice_that_leads_back_here(tmp_path):
     write_ranks(path := tmp_path / "own.tiktoken")
     with pytest.raises(TokbuildError, match="does not say how text is split"):
         imported(path)
+    for pattern in ("(a", r"\p{L}*"):
+        with pytest.raises(TokbuildError, match=r"(?s)base\.pattern.*tiktoken\.Encoding"):
+            imported(path, pattern=pattern)
     path.write_text(path.read_text() + "enp6 7\n")
     with pytest.raises(TokbuildError, match="line 8 has rank 7") as raised:
         imported(path, pattern=CL100K)

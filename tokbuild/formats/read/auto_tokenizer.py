@@ -12,13 +12,19 @@ from tokbuild.formats.read.observation import Observation
 from tokbuild.formats.read.tokenizer_files import (
     CONFIG,
     MODEL_CONFIG,
+    MODELS,
     OLD_SETTINGS,
     TOKENIZER,
     Files,
+    settings_files,
 )
 from tokbuild.formats.read.wrapper_config import names_a_class, read_settings
 from tokbuild.schema.wrapper import WrapperOptions
 from tokbuild.system.atomic_files import read_text
+
+WITHOUT_TRANSFORMERS = (
+    "correct its config, or name the vocabulary file itself in place of the folder"
+)
 
 _TEXT_SETTINGS = {"tokenizer_class", "added_tokens_decoder", *WrapperOptions.model_fields}
 _LOADING_WORDS = ("file", "path", "dir", "vocab", "merges", "remote", "class", "backend")
@@ -33,9 +39,10 @@ def load(files: Files, name: str, tokenizer_json: str | None, uses_class: bool =
     from transformers import CONFIG_MAPPING, AutoTokenizer, PreTrainedConfig, TokenizersBackend
 
     model, uses_class = read_settings(files, MODEL_CONFIG), uses_class and names_a_class(files)
+    help = WITHOUT_TRANSFORMERS if settings_files(files) or uses_class else None
     with tempfile.TemporaryDirectory() as folder:
         _copy(files, Path(folder), tokenizer_json)
-        with library_errors(f"transformers cannot load `{name}`", key=("base",)):
+        with library_errors(f"transformers cannot load `{name}`", help, ("base",)):
             if not uses_class:
                 return TokenizersBackend.from_pretrained(folder)
             kind = str(model.get("model_type"))
@@ -73,11 +80,11 @@ def _copy(files: Files, folder: Path, tokenizer_json: str | None) -> None:
     for kind, path in files.items():
         if kind in (CONFIG, OLD_SETTINGS[0]):
             (folder / kind).write_text(json.dumps(_sanitized(read_settings(files, kind))))
-        elif kind.endswith(".jinja"):
-            (folder / kind).parent.mkdir(exist_ok=True)
-            (folder / kind).write_text(read_text(path), encoding="utf-8")
-        elif kind != MODEL_CONFIG and not (folder / kind).exists():
+        elif kind in MODELS:
             shutil.copyfile(path, folder / kind)
+        elif kind != MODEL_CONFIG and not (folder / kind).exists():  # without a byte order mark
+            (folder / kind).parent.mkdir(exist_ok=True)
+            (folder / kind).write_text(read_text(path), encoding="utf-8", newline="")
 
 
 def _sanitized(settings: dict[str, Any]) -> dict[str, Any]:

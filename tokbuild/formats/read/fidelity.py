@@ -76,12 +76,14 @@ def _with_own_runtime(
         named_tokens=definition.template_variables()
     )
     if settings := settings_files(source.files):  # which only transformers gives a meaning
-        stated, kept = run_both(settings, source.name, file.to_json(), False, definition, texts[:1])
-        losses = [*theirs.losses, *stated.losses]
-        theirs = theirs._replace(
-            named_tokens=stated.named_tokens, chats=stated.chats, losses=losses
-        )
-        ours = ours._replace(chats=kept.chats)
+        try:
+            stated, kept = run_both(settings, source.name, file.to_json(), False, definition, [""])
+        except NoRuntime as reason:
+            losses = [f"the settings were not compared: {reason.diagnostics[0].message}"]
+        else:
+            theirs = theirs._replace(named_tokens=stated.named_tokens, chats=stated.chats)
+            ours, losses = ours._replace(chats=kept.chats), [*stated.losses]
+        theirs = theirs._replace(losses=[*theirs.losses, *losses])
     return compare(theirs, ours, probes, file.token_ids())
 
 

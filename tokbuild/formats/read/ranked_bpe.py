@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from tokbuild.diagnostics import TokbuildError
+from tokenizers import Regex
+
+from tokbuild.diagnostics import TokbuildError, library_errors
 from tokbuild.formats.read.file_faults import holes
 from tokbuild.formats.read.tiktoken_pattern import to_oniguruma
 from tokbuild.schema import pre_tokenizers as pre
@@ -40,7 +42,10 @@ def ranked_bpe(
 
 def _split(pattern: str) -> pre.Split:
     """tiktoken drops the text between matches. If there is none, the usual `Isolated` is exact."""
-    isolating = pre.Split(pattern=RegexPattern(Regex=to_oniguruma(pattern)))
+    regex, help = to_oniguruma(pattern), "write it as it is given to `tiktoken.Encoding`"
+    with library_errors("the split pattern cannot be translated", help, ("base", "pattern")):
+        Regex(regex)
+    isolating = pre.Split(pattern=RegexPattern(Regex=regex))
     dropping = isolating.replace(behavior="Removed", invert=True)
     matches = TokenizerFile(pre_tokenizer=dropping, model=BPE()).words
     is_covering = all("".join(matches(text)) == text for text in (*SENTENCES, *AWKWARD))

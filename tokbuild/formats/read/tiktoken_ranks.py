@@ -16,6 +16,7 @@ from tokbuild.formats.read.tokenizer_files import Files, main_file
 from tokbuild.schema.spelling import show_bytes
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.atomic_files import read_text
+from tokbuild.system.panics import hiding_panics
 
 _DIGIT = "[A-Za-z0-9+/]"  # of base64, in which a lone `=` is the empty token
 _LINE = re.compile(
@@ -49,7 +50,10 @@ def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str
     if any(bytes([byte]) not in ranks for byte in set("".join(texts).encode())):
         raise NoRuntime.of("tiktoken needs a token for every byte")
     help = "write the pattern as it is given to `tiktoken.Encoding`"
-    with library_errors("tiktoken cannot run the pattern", help, ("base", "pattern")):
+    with (
+        hiding_panics(),
+        library_errors("tiktoken cannot run the pattern", help, ("base", "pattern")),
+    ):
         encoding = tiktoken.Encoding(
             "base", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special_ids
         )

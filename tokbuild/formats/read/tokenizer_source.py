@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, counted
+from tokbuild.formats.read.auto_tokenizer import WITHOUT_TRANSFORMERS
 from tokbuild.formats.read.conversion import convert
 from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.file_faults import file_faults, located, table_faults
@@ -26,6 +27,7 @@ from tokbuild.formats.read.wrapper_config import (
     stated_settings,
     wrapper_of,
 )
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 
 _MAX_FAULTS = 10
@@ -75,22 +77,28 @@ class TokenizerSource:
 
     def definition(self, draft: Draft | None, is_repaired: bool = False) -> Definition:
         """The tokenizer as it loads: a folder's config files may change the draft."""
-        files = self.files
         if draft:
             self._refuse(draft, draft.guesses + draft.unreadable)
         if draft and not self._needs_conversion(draft):
-            settings = draft.settings | stated_settings(files)
+            file, settings = self._padded(draft.file), draft.settings | stated_settings(self.files)
+            self._refuse(draft, file_faults(file))
         else:
             if draft:
                 self._refuse(draft, list(table_faults(draft.file.model)))
-            stand_in = draft.file if draft and TOKENIZER in files else None
-            draft = convert(files, self.name, stand_in, is_cached=not is_repaired)
-            settings = draft.settings
-        pad = draft.file.padding
-        if self.folder and pad and draft.file.token_ids().get(pad.pad_token) != pad.pad_id:
-            draft.file = draft.file.replace(padding=None)  # AutoTokenizer pads by its own settings
-        self._refuse(draft, draft.unreadable + file_faults(draft.file))
-        return Definition(draft.file, wrapper_of(draft.file, settings, files))
+            stand_in = draft.file if draft and TOKENIZER in self.files else None
+            converted = convert(self.files, self.name, stand_in, is_cached=not is_repaired)
+            file, settings = self._padded(converted.file), converted.settings
+            if faults := converted.unreadable + file_faults(file):  # which no repair would mend
+                message = f"that is what transformers makes of `{self.name}`"
+                summary = Diagnostic(message, WITHOUT_TRANSFORMERS, ("base",))
+                raise TokbuildError(*faults[:_MAX_FAULTS], summary)
+        return Definition(file, wrapper_of(file, settings, self.files))
+
+    def _padded(self, file: TokenizerFile) -> TokenizerFile:
+        """AutoTokenizer pads by its own settings, so a folder's wrong `padding` does no harm."""
+        pad = file.padding
+        is_wrong = self.folder and pad and file.token_ids().get(pad.pad_token) != pad.pad_id
+        return file.replace(padding=None) if is_wrong else file
 
     def _needs_conversion(self, draft: Draft) -> bool:
         return self.follows_transformers and (
