@@ -23,7 +23,7 @@ def with_tied_pieces(pieces):
 @pytest.mark.parametrize("model_type", ["bpe", "unigram"])
 def test_it_gives_sentencepieces_ids_and_roles(tmp_path, model_type):
     oracle = saved(path := tmp_path / "own.model", sentencepiece_model(model_type))
-    found, texts = imported(path), [*TEXTS, "a<tag> b"]
+    found, texts = imported(path), [*TEXTS, "a<tag> b", "<0x41>"]
     assert ids(found.definition.file.runtime(), texts) == oracle.encode(texts)
     roles = {"unk": "<unk>", "bos": "<s>", "eos": "</s>", "pad": "<pad>"}
     assert found.definition.wrapper.roles == roles

@@ -10,8 +10,9 @@ from tokbuild.formats.read.draft import Draft, ReadOptions
 from tokbuild.formats.read.observation import Observation
 from tokbuild.formats.read.tied_merges import contested_texts, is_tie, leftmost_first, tied_groups
 from tokbuild.formats.read.tokenizer_files import MODELS, Files, main_file
-from tokbuild.schema.component import StringPattern, steps_of
-from tokbuild.schema.models import BPE, Merge
+from tokbuild.schema import pre_tokenizers as pre
+from tokbuild.schema.component import RegexPattern, StringPattern, steps_of
+from tokbuild.schema.models import BPE, BYTE_TOKENS, Merge, Unigram
 from tokbuild.schema.normalizers import Precompiled, Replace, Sequence
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.extras import require_extra
@@ -36,6 +37,8 @@ def read(files: Files, options: ReadOptions) -> Draft:
                 draft.probes += [text.replace("▁", " ") for text in contested_texts(group)]
             merges += leftmost_first(group) if is_tie(group) else group
         draft.file = draft.file.replace(model=model.replace(merges=merges))
+    elif isinstance(model, Unigram) and model.byte_fallback:
+        draft.file = _without_literal_bytes(draft.file, model)
     return draft
 
 
@@ -85,6 +88,17 @@ def _sparing(file: TokenizerFile, symbols: list[str]) -> TokenizerFile:
     hide = [Replace(pattern=StringPattern(String=symbol), content=mark) for symbol, mark in pairs]
     show = [Replace(pattern=StringPattern(String=mark), content=symbol) for symbol, mark in pairs]
     return file.replace(normalizer=Sequence.of([*hide, table, *show, *steps[1:]]))
+
+
+def _without_literal_bytes(file: TokenizerFile, model: Unigram) -> TokenizerFile:
+    """SentencePiece scores byte tokens 0 but never matches them. Here `<0x41>` in a text would."""
+    below_its_characters = (len("<0x41>") + 1) * min(score for _, score in model.vocab)
+    scores = dict.fromkeys(BYTE_TOKENS, float(round(below_its_characters)))
+    vocab = [(piece, scores.get(piece, score)) for piece, score in model.vocab]
+    if "<" not in dict(vocab):  # an unknown character scores below any token, so cut it off
+        cut = pre.Split(pattern=RegexPattern(Regex="<(?=0x[0-9A-F]{2}>)"))
+        file = file.replace(pre_tokenizer=pre.Sequence.of([*steps_of(file.pre_tokenizer), cut]))
+    return file.replace(model=model.replace(vocab=vocab))
 
 
 def _groups(processor: Any, model: BPE) -> list[list[Merge]]:
