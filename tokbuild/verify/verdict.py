@@ -15,6 +15,7 @@ from tokbuild.formats.read.tokenizer_source import TokenizerSource
 from tokbuild.recipe.rules.inert import inert_parts
 from tokbuild.schema.losses import losses
 from tokbuild.schema.models import BPE
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system.atomic_files import written_files
 from tokbuild.system.worker import Worker
@@ -25,6 +26,7 @@ from tokbuild.verify.import_check import import_check
 from tokbuild.verify.load_test import load_test
 from tokbuild.verify.repair import repair
 
+_SECTIONS = frozenset(TokenizerFile.model_fields)
 # A tokenizer that fails any other check still works.
 _REQUIRED_CHECKS = ("schema", "same ids")
 
@@ -73,7 +75,9 @@ def verify_files(
             if isinstance(model, BPE) and draft.file.model.unk_token is None:
                 model = model.replace(unk_token=None)
             found += health(mended.replace(model=model))
-        found[:] = located(found, lambda key: draft.locate(key) if key else None)
+        found[:] = located(
+            found, lambda key: draft.locate(key) if key and key[0] in _SECTIONS else None
+        )
         if will_repair:
             kept = {n: p for n, p in source.files.items() if n not in (*VOCABULARIES, MERGES)}
             whole = replace(source, files={TOKENIZER: Path(TOKENIZER), **kept})

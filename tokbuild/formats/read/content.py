@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tokbuild.diagnostics import Location, TokbuildError
 from tokbuild.system.atomic_files import disk_errors
+from tokbuild.system.compression import COMPRESSIONS
 
 _HEAD_BYTES = 1 << 16
 _UNPACK = "unpack it, and name the tokenizer file that it holds"
@@ -13,10 +14,7 @@ _USE_FOLDER = "name the model's folder or Hub id, which has the tokenizer's file
 
 # A signature, what it marks, and the way out.
 _UNSUPPORTED = (
-    (rb"\x1f\x8b", "a gzip file", _UNPACK),
-    (rb"\xfd7zXZ\x00", "an xz file", _UNPACK),
-    (rb"\x28\xb5\x2f\xfd", "a Zstandard file", _UNPACK),
-    (rb"BZh\d1AY&SY", "a bzip2 file", _UNPACK),
+    *((each.magic, f"compressed with {each.name}", _UNPACK) for each in COMPRESSIONS),
     (rb"PK\x03\x04", "a zip archive or a PyTorch checkpoint", _UNPACK),
     (rb".{257}ustar[\x00 ]", "a tar archive", _UNPACK),
     (rb"GGUF[\x00-\x09]", "a GGUF file", "name the model that it was converted from"),
@@ -54,7 +52,7 @@ def refuse_binary(path: Path) -> None:
 def _objection(start: bytes) -> tuple[str, str] | None:
     for signature, kind, help in _UNSUPPORTED:
         if re.match(signature, start, re.DOTALL):
-            return f"is {kind}, which cannot be read as a tokenizer", help
+            return f"is {kind}, and cannot be read as a tokenizer", help
     if is_sentencepiece(start):
         return "is a SentencePiece model, not a text file", "give it as `base`"
     if _UTF16.match(start):

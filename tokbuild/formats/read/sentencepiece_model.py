@@ -95,7 +95,7 @@ def _without_literal_bytes(file: TokenizerFile, model: Unigram) -> TokenizerFile
     below_its_characters = (len("<0x41>") + 1) * min(score for _, score in model.vocab)
     scores = dict.fromkeys(BYTE_TOKENS, float(round(below_its_characters)))
     vocab = [(piece, scores.get(piece, score)) for piece, score in model.vocab]
-    if "<" not in dict(vocab):  # an unknown character scores below any token, so cut it off
+    if set("<0x>") - dict(vocab).keys():  # an unknown character scores below any token
         cut = pre.Split(pattern=RegexPattern(Regex="<(?=0x[0-9A-F]{2}>)"))
         file = file.replace(pre_tokenizer=pre.Sequence.of([*steps_of(file.pre_tokenizer), cut]))
     return file.replace(model=model.replace(vocab=vocab))
