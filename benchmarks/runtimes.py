@@ -32,8 +32,7 @@ def trained(template: str, documents: list[str]) -> Definition:
     data = yaml.safe_load(TEMPLATES[template].read_bytes())
     if "trainer" not in data:
         return builder.train(Job(Recipe.model_validate(data)))
-    size = min(data["trainer"]["vocab_size"], 32_000)
-    data["trainer"] |= {"vocab_size": max(size, 16_000), "allow_smaller": True}
+    data["trainer"] |= {"vocab_size": 32_000, "allow_smaller": True}
     return builder.train(Job(Recipe.model_validate(data), texts=documents))
 
 
@@ -56,7 +55,7 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, required=True)
     parser.add_argument("--templates", nargs="+", default=list(TEMPLATES), choices=TEMPLATES)
     parser.add_argument("--runtimes", nargs="+", default=list(FORMAT_OF_RUNTIME))
-    parser.add_argument("--bytes", type=int, default=20_000)
+    parser.add_argument("--bytes", type=int, default=10_000)
     options = parser.parse_args()
     paths = sorted([*options.corpora.glob("*.txt"), *options.corpora.glob("parallel/*.txt")])
     documents = [start_of(path, options.bytes) for path in paths]

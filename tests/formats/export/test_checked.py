@@ -134,3 +134,16 @@ def test_the_tokenizer_itself_is_not_overwritten(cli, tmp_path, name):
     result = cli("export", tmp_path / name, "--format", "tiktoken", "--out", source)
     assert (result.exit_code, source.read_bytes()) == (1, before)
     assert "also an input" in result.stderr
+
+
+def test_every_corpus_is_checked_and_none_is_overwritten(export, tmp_path, out):
+    first, second = tmp_path / "first.txt", tmp_path / "second.txt"
+    first.write_text("one more line\n")
+    second.write_text("and another\n")
+
+    def checked(*paths):
+        options = [word for path in paths for word in ("--corpus", path)]
+        return json.loads(export(byte_bpe(), "tiktoken", "--json", *options).stdout)
+
+    assert checked(first, second)["texts_checked"] == checked(second)["texts_checked"] + 1
+    assert "also an input" in checked(out, second)["diagnostics"][0]["message"]

@@ -66,9 +66,9 @@ def _unmerged_tokens(file: TokenizerFile, apart: Iterable[str]) -> list[str]:
     model = file.model
     assert isinstance(model, BPE)
     made = set(model.merge_ids().products)
-    apart = {*apart, *BYTE_TOKENS, model.unk_token, *(token.content for token in file.added_tokens)}
+    known = {*apart, *BYTE_TOKENS, model.unk_token, *(token.content for token in file.added_tokens)}
     rest = (token for token, id_ in model.vocab.items() if id_ not in made and len(token) > 1)
-    return [token for token in rest if token not in apart and not is_placeholder(token)]
+    return [token for token in rest if token not in known and not is_placeholder(token)]
 
 
 def merge_obstacles(

@@ -16,7 +16,7 @@ _SHOWN = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 _LONGEST_SHOWN = 2000
 _SOURCE_COMMENTS = {
     "files": "a file, folder or glob, from here",
-    "sample_by": "what a document is: line, paragraph or document",
+    "sample_by": "what a document is: line, paragraph or document (for code)",
     "column": "the fields that hold the text",
     "format": "whatever the files' extensions say",
 }
@@ -45,11 +45,11 @@ def from_template(text: str, corpus: FittedCorpus | None, target: Path) -> str:
     size = "2000\n  allow_smaller: true   # remove this once there is a real corpus"
     source = []
     if corpus:
-        source = ["", *_corpus(corpus, target)]
+        source = ["", *_corpus(corpus.sources, target)]
         size = f"{corpus.vocab_size}   # exact, special tokens included; chosen to suit the corpus"
     elif "trainer" in data:
         advice = "# Name your text here. Until you do, the recipe learns from its own few lines."
-        source = ["", advice, f"corpus: {quoted(target.name)}"]
+        source = ["", advice, *_corpus([{"files": str(target), "sample_by": "line"}], target)]
     if has_exact_size(data):
         rest = re.sub(r"(?<=vocab_size: )\d+", size, rest)
     return "\n".join([_heading(target), description, *source, rest])
@@ -70,7 +70,7 @@ def from_tokenizer(source: str, corpus: FittedCorpus | None, target: Path) -> st
         "# As it stands, this builds the same tokenizer as its base.",
         f"base: {quoted(source if imported.revision else _relative_to_recipe(target, source))}",
         "",
-        *(_corpus(corpus, target) if corpus else ["# corpus: my-text.txt"]),
+        *(_corpus(corpus.sources, target) if corpus else ["# corpus: my-text.txt"]),
         "",
         "# With a corpus, do one of these:",
         "# extend: {new_tokens: 4000}     # add tokens, and keep every old id",
@@ -87,15 +87,15 @@ def _heading(target: Path) -> str:
     return f"# Build it with: tokbuild build {quoted(target.name)}"
 
 
-def _corpus(corpus: FittedCorpus, target: Path) -> list[str]:
+def _corpus(sources: list[dict[str, Any]], target: Path) -> list[str]:
     lines = ["corpus:"]
-    first, further = ("  - ", "    ") if len(corpus.sources) > 1 else ("  ", "  ")
-    for source in corpus.sources:
+    first, further = ("  - ", "    ") if len(sources) > 1 else ("  ", "  ")
+    for source in sources:
         values = source | {"files": quoted(_relative_to_recipe(target, source["files"]))}
         if "column" in source:
             values["column"] = f"[{', '.join(map(quoted, source['column']))}]"
         for key, value in values.items():
-            comment = f"   # {_SOURCE_COMMENTS[key]}" if source is corpus.sources[0] else ""
+            comment = f"   # {_SOURCE_COMMENTS[key]}" if source is sources[0] else ""
             lines.append(f"{first if key == 'files' else further}{key}: {value}{comment}")
     return lines
 
