@@ -1,8 +1,9 @@
 """How long the everyday commands take, as whole processes.
 
-    python benchmarks/commands.py LARGE_CORPUS [CASE...]
+    python benchmarks/commands.py --corpora DIR [--quick] [CASE...]
 
-The corpus must fill 128,000 tokens. The 250,000-token cases read xlm-roberta-base from the Hub.
+DIR holds multi.txt, which must fill 128,000 tokens. The 250,000-token cases read xlm-roberta-base
+from the Hub; `--quick` leaves them out, and runs each other case once.
 """
 
 import argparse
@@ -18,7 +19,7 @@ TOKBUILD = Path(sys.executable).with_name("tokbuild")
 GREEK, TEXT = ROOT / "recipes/greek_bpe.yaml", ROOT / "recipes/data/greek-test.txt.xz"
 
 
-def prepare(corpus: Path, work: Path) -> None:
+def prepare(corpus: Path, work: Path, is_quick: bool) -> None:
     """Two vocabularies in which nearly every id differs, and a large Unigram."""
     work.mkdir(parents=True, exist_ok=True)
     pipeline = {"corpus": str(corpus.resolve()), "pre_tokenizer": "ByteLevel", "model": "BPE"}
@@ -26,8 +27,9 @@ def prepare(corpus: Path, work: Path) -> None:
     recipes = {
         "old": pipeline,
         "new": pipeline | {"normalizer": "NFKC", "special_tokens": {"eos": "</s>"}},
-        "xlmr": {"base": "FacebookAI/xlm-roberta-base"},
     }
+    if not is_quick:
+        recipes["xlmr"] = {"base": "FacebookAI/xlm-roberta-base"}
     for name, recipe in recipes.items():
         (work / f"{name}.yaml").write_text(json.dumps(recipe))
     paths = [GREEK, *(work / f"{name}.yaml" for name in recipes)]
@@ -41,9 +43,10 @@ def cases(work: Path) -> dict[str, tuple[list, float | None]]:
     return {
         "help": (["--help"], 0.4),
         "check": (["check", GREEK], 0.4),
-        "build-up-to-date": (["build", GREEK, "--out", work], 0.6),
+        "build-up-to-date": (["build", GREEK, "--out", work], 0.5),
         "diff-128k": (["diff", old, new, *corpus], 3),
         "diff-128k-json": (["diff", old, new, *corpus, "--json"], 3),
+        "compare-128k": (["compare", old, new, *corpus, "--html", work / "c.html"], None),
         "export-128k": (["export", old, "--format", "tiktoken", "--out", work / "ranks"], None),
         "show-250k": (["show", large], None),
         "show-text-250k": (["show", large, "Αυτό είναι"], None),
@@ -56,16 +59,18 @@ def cases(work: Path) -> dict[str, tuple[list, float | None]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--corpora", type=Path, required=True)
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("cases", nargs="*", help="by default, all")
     parser.add_argument("--work", type=Path, default=ROOT / "benchmarks/work/commands")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    prepare(options.corpus, options.work)
+    prepare(options.corpora / "multi.txt", options.work, options.quick)
+    runs = 1 if options.quick else options.runs
     print_table(["case", "time / memory", "target"])
     for name, (words, target) in cases(options.work).items():
-        if name in options.cases or not options.cases:
-            timing = alternate({name: [TOKBUILD, *words]}, options.runs)[name]
+        if name in options.cases or not (options.cases or (options.quick and "250k" in name)):
+            timing = alternate({name: [TOKBUILD, *words]}, runs)[name]
             verdict = target and f"{target} s: {'met' if timing.seconds < target else 'missed'}"
             print_row([name, timing, verdict or ""])
 

@@ -266,7 +266,7 @@ def test_a_recipe_changes_with_the_recipe_of_its_base(cli, review, is_built):
     edit(MINE, "wrapper: {chat_template_file: chat.jinja}", "")
     git("rm", "recipes/mine.lock")
     write("recipes/more.yaml", "base: ../build/mine\nadded_tokens: [more]\n")
-    assert not is_built or cli("build", MINE, "recipes/more.yaml").exit_code == 0
+    assert not is_built or cli("build", "recipes/more.yaml", MINE).exit_code == 0
     commit()
     assert review()["recipes"] == []
     edit(MINE, "300", "310")

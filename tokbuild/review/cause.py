@@ -32,9 +32,11 @@ def find_cause(
 ) -> Cause:
     """The sources are those of a lock. No old ones mean that they are not known."""
     keys = [change for change in _changes(old, new, (), new) if change.key != "name"]
-    roles = [[role for role, _ in recipe.special_tokens.in_order()] for recipe in (old, new)]
-    if roles[0] != roles[1] and set(roles[0]) == set(roles[1]):
-        was, now = ([".".join(map(str, key)) for key in side] for side in roles)
+    was, now = (
+        list(dict.fromkeys(key[0] for key, _ in recipe.special_tokens.in_order()))
+        for recipe in (old, new)
+    )
+    if [role for role in was if role in now] != [role for role in now if role in was]:
         keys.append(KeyChange("special_tokens (their order)", was, now))
     return Cause(keys, compare_sources(old_sources, new_sources) if old_sources else {})
 

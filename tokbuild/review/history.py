@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tokbuild import progress
 from tokbuild.builder import train
+from tokbuild.bundle.build_order import base_folder
 from tokbuild.bundle.lock import Lock
 from tokbuild.bundle.source_digests import locked_sources
 from tokbuild.diagnostics import TokbuildError
@@ -87,7 +88,8 @@ class History:
         if maker and recipe.base:
             folder = Path(tempfile.mkdtemp(dir=self._snapshot.folder))
             self._build_now(maker, chain)[1].write(folder)
-            source = folder / "tokenizer.json" if _names_file(recipe.base.source) else folder
+            names_file = Path(recipe.base.source).name == "tokenizer.json"
+            source = folder / "tokenizer.json" if names_file else folder
             recipe = recipe.replace(base=recipe.base.replace(source=str(source)))
         with recipe.locating():
             job = Job(recipe, Lock(recipe).pins)
@@ -97,16 +99,15 @@ class History:
         self, path: str, new: Definition | None, dependents: Collection[str] = ()
     ) -> tuple[Definition, dict[str, str]]:
         recipe, chain = Recipe.from_file(self._snapshot.top / path), [*dependents, path]
-        if maker := self._maker(recipe, path, True, chain):
-            base, _ = self._build_then(maker, None, chain)
-            self._snapshot.add_bundle(self._base_folder(recipe, path), base)
+        folder = self._base_folder(recipe, path)
+        if folder and (maker := self._maker(recipe, path, True, chain)):
+            self._snapshot.add_bundle(folder, self._build_then(maker, None, chain)[0])
         return old_tokenizer(self._snapshot, recipe, new)
 
     def _maker(self, recipe: Recipe, path: str, then: bool, chain: Collection[str]) -> str | None:
         """The recipe whose bundle is this one's base, unless git has that bundle."""
-        if not recipe.base:
+        if not (folder := self._base_folder(recipe, path)):
             return None
-        folder = self._base_folder(recipe, path)
         is_bundle = folder.parent.name == "build" or (folder / MANIFEST).exists()
         tracked = self._revision.files if then else self._revision.tracked
         if not is_bundle or self._snapshot.in_git(folder / "tokenizer.json") in tracked:
@@ -119,17 +120,10 @@ class History:
                     return other
         return None
 
-    def _base_folder(self, recipe: Recipe, path: str) -> Path:
-        assert recipe.base
-        source = os.path.expanduser(recipe.base.source)
-        named = Path(os.path.abspath((self._revision.top / path).parent / source))
-        return named.parent if _names_file(source) else named
+    def _base_folder(self, recipe: Recipe, path: str) -> Path | None:
+        return base_folder(recipe, (self._revision.top / path).parent)
 
     def _opened_as(self, path: str) -> Path:
         """Relative to the working folder if it lies there, which keeps messages short."""
         whole = self._revision.top / path
         return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
-
-
-def _names_file(source: str) -> bool:
-    return Path(source).name == "tokenizer.json"

@@ -46,6 +46,7 @@ def build(
 ) -> None:
     """Check, train, write, test and lock each recipe."""
     from tokbuild import builder
+    from tokbuild.bundle.build_order import bases_first
     from tokbuild.bundle.lock import Lock
     from tokbuild.count.lazy_counts import Counts
     from tokbuild.recipe.checking import read_recipe
@@ -54,7 +55,7 @@ def build(
     outcomes: list[dict[str, Any]] = []
     claimed: dict[str, Path] = {}
     with Worker() as worker:  # one for all the recipes
-        for path in dict.fromkeys(match for given in recipes for match in _matches(given)):
+        for path in bases_first([match for given in recipes for match in _matches(given)], out):
             try:
                 recipe = read_recipe(path)
                 if (first := claimed.setdefault(recipe.name, path)) != path:
