@@ -66,6 +66,14 @@ def test_past_the_sample_size_superwords_are_estimated(project, monkeypatch):
     assert uses.by_id.sum() == pytest.approx(sum(exact), rel=0.02)
 
 
+def test_a_huge_word_is_counted_in_parts(project, monkeypatch):
+    monkeypatch.setattr(rare_tokens, "_LONGEST_WORD", 101)
+    file, counts = trained(project, f"model: BPE\n{UNKNOWN}trainer: {{vocab_size: 6}}", "é" * 1000)
+    uses = token_uses(file, counts)
+    assert uses.is_estimate
+    assert uses.by_id[file.model.vocab["é"]] + 2 * uses.by_id[file.model.vocab["éé"]] == 1000
+
+
 def test_vocab_shows_counts_and_sorts_by_them(project, cli):
     path = project.folder / "tokenizer.json"
     project.train(BYTE_LEVEL + "special_tokens: {eos: </s>}", "abc\nabc\nxy\n").save(str(path))

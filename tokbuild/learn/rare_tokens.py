@@ -1,6 +1,7 @@
 """How often a corpus uses each token, before weights, and which learned tokens it hardly uses."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
+from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import quoted
 from tokbuild.learn.layout import symbol_counts
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
@@ -16,13 +18,14 @@ from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.rules.method_rules import lets_words_through
 from tokbuild.recipe.training import SAMPLE_BYTES
-from tokbuild.schema.models import BPE, affixes_of, ids_of
+from tokbuild.schema.models import BPE, Unigram, affixes_of, ids_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.section import Section, Verbatim
 
 RARE_BELOW = 10  # uses
 
+_LONGEST_WORD = 1 << 18  # bytes
 _EXAMPLES = 5
 _EXAMPLE_LENGTH = 24
 
@@ -66,7 +69,9 @@ def rare_token_sections(plan: Plan, file: TokenizerFile, counts: Counts) -> dict
     if not needs_counts(plan.recipe):
         return {}
     base = plan.base if plan.recipe.extend else None
-    return {"rare_tokens": find_rare_tokens(file, counts, base).section()}
+    found = find_rare_tokens(file, counts, base)
+    is_telling = found.learned or plan.recipe.expect.max_rare_tokens is not None
+    return {"rare_tokens": found.section()} if is_telling else {}
 
 
 def find_rare_tokens(
@@ -80,14 +85,11 @@ def rare_among(
     file: TokenizerFile, uses: TokenUses, base: TokenizerFile | None = None
 ) -> RareTokens:
     spelling, skipped = Spelling.of(file), not_text(file).union(base.token_ids() if base else ())
-    by_id = uses.by_id.tolist()
-    learned = [
-        (by_id[id], token)
-        for token, id in ids_of(file.model).items()
-        if token not in skipped and len(spelling.bare(token)) > 1
-    ]
-    unused = [token for count, token in learned if count == 0]
-    seldom = [token for count, token in learned if 0 < count < RARE_BELOW]
+    ids, bare = ids_of(file.model), spelling.bare if spelling.prefix or spelling.suffix else str
+    learned = [token for token in ids if len(bare(token)) > 1 and token not in skipped]
+    counts = uses.by_id[list(map(ids.__getitem__, learned))]
+    unused = list(compress(learned, (counts == 0).tolist()))
+    seldom = list(compress(learned, ((counts > 0) & (counts < RARE_BELOW)).tolist()))
 
     def examples(tokens: list[str]) -> list[str]:
         spread = tokens[:: max(1, len(tokens) // _EXAMPLES)][:_EXAMPLES]
@@ -101,30 +103,31 @@ def rare_among(
 
 
 def token_uses(file: TokenizerFile, counts: Counts) -> TokenUses:
-    """Exact, unless the model is handed whole phrases and the corpus has too many to hold.
+    """Exact, unless words are huge, or the model is handed more whole phrases than can be held.
 
-    Then every word of the corpus is encoded on its own, and a sample tells what changes when
-    tokens span words.
+    In that case every word of the corpus is encoded on its own, and a sample tells what changes
+    when tokens span words.
     """
     model, whole = file.model, counts.unweighted()
     is_plain_bpe = isinstance(model, BPE) and model.merges and not any(affixes_of(model))
     with progress.stage("Counting tokens"):
         if counts.has(file) or not (is_plain_bpe and lets_words_through(file)):
-            return TokenUses(_uses(file, whole))
+            return _uses(file, whole)
         counts(by_word := word_by_word(file))  # which also tells the corpus's size
         if (sample := counts.sample(SAMPLE_BYTES)) is counts:
-            return TokenUses(_uses(file, whole))
+            return _uses(file, whole)
         uses, spell = _uses(by_word, whole), Spelling.of(file).spell
         space, blanks = spell(" "), spell("\t\r\n")
         if not any(space in token.strip(space + blanks) for token in ids_of(model)):
-            return TokenUses(uses)
+            return uses
         sample = sample.unweighted()
-        change = _uses(file, sample) - _uses(by_word, sample)
-        return TokenUses(np.maximum(uses + change, 0), is_estimate=True)
+        change = _uses(file, sample).by_id - _uses(by_word, sample).by_id
+        return TokenUses(np.maximum(uses.by_id + change, 0), is_estimate=True)
 
 
-def _uses(file: TokenizerFile, counts: Counts) -> NDArray[np.int64]:
-    model, words = file.model, counts(file)
+def _uses(file: TokenizerFile, counts: Counts) -> TokenUses:
+    model, whole = file.model, counts(file)
+    words = _shortened(whole) if isinstance(model, BPE | Unigram) else whole
     encoded = segment(model, words, counts.threads)
     # What becomes of a character that has no token (bytes, or the unknown token) is the library's.
     places = np.flatnonzero(encoded.symbols < 0)
@@ -136,4 +139,18 @@ def _uses(file: TokenizerFile, counts: Counts) -> NDArray[np.int64]:
     if len(unknown):
         again = segment_texts(model, words.spelled(unknown), words.counts[unknown])
         uses += symbol_counts(again, size)
-    return uses // words.scale
+    return TokenUses(uses // words.scale, is_estimate=words is not whole)
+
+
+def _shortened(words: WordCounts) -> WordCounts:
+    """A huge word, such as a chromosome, in parts: encoding takes many times a word's memory."""
+    huge = np.flatnonzero(np.diff(words.offsets) > _LONGEST_WORD)
+    if not len(huge):
+        return words
+    steps = (np.arange(words.offsets[at], words.offsets[at + 1], _LONGEST_WORD) for at in huge)
+    cuts = np.concatenate(list(steps))
+    while not words.byte_level and (is_inside := words.data[cuts] & 0xC0 == 0x80).any():
+        cuts -= is_inside  # back to the character's first byte
+    offsets = np.union1d(words.offsets, cuts)
+    owners = np.searchsorted(words.offsets, offsets[:-1], side="right") - 1
+    return words._replace(offsets=offsets, counts=words.counts[owners])
