@@ -74,6 +74,12 @@ def test_small_files_that_are_passed_over_are_counted(opened, monkeypatch):
     assert opened(files="d", max_bytes=500).sampling_note() == source.sampling_note()
 
 
+def test_one_huge_line_is_sampled(opened, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(sampling, "_MOST_PLACES", 16)
+    assert 5000 < len("".join(opened({"a.txt": "a" * 1_000_000}).sample(10_000))) <= 10_000
+
+
 def test_a_source_that_fits_is_taken_whole(opened, read):
     assert read({"a.txt": "a\nb"}, max_bytes=2) == opened(files="a.txt").sample(2) == ["a", "b"]
 

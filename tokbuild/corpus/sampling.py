@@ -112,6 +112,8 @@ def sample_parts(cut: Cut, size: int, max_bytes: int) -> list[Document]:
             first += sum(len(block.lengths()) for block in read)
             read = kept
         blocks += read
+    if not any(block.size for block in blocks):  # each place lay within one of a few huge documents
+        blocks = list(head((block for part in parts for block in part.blocks()), to_read))
     return sample_blocks(blocks, max_bytes)
 
 

@@ -208,6 +208,8 @@ def test_a_delimiter_at_the_end_of_every_row(read):
     [
         ("word\napple\nbanana\n\ntext\nzebra", ["apple", "banana", "text", "zebra"]),
         ("sentence\nhello", ["hello"]),
+        ("sep=,\n# Exported today\ntext\nhello", ["hello"]),
+        ("sentence,\nhello,", ["hello"]),
         ('sentence\n"a, b\nc, d, e"\nf; g', ["a, b\nc, d, e", "f; g"]),
         ("My export\n\nsentence\nhello", ["hello"]),
         ("My export\nof today\n\ntext\nhello", ["hello"]),

@@ -36,7 +36,7 @@ def find_header(lines: list[str], delimiters: str, file: File, source: Source) -
             existing: list[Column] = [(cell,) for cell in cells]
             width = _width(cells)
             is_new = width > max(widths) or (after_gap and width not in widths)
-            is_new |= after_gap and width == 1 and _is_title(above)
+            is_new |= width == 1 and _is_title(above, after_gap)
             if is_new and (chosen := match_columns(source.column, existing)):
                 return Header(number, dialect, cells, [existing.index(one) for one in chosen])
         is_gap = any(_width(cells) == 0 for _, cells in readings)
@@ -59,19 +59,23 @@ def find_header(lines: list[str], delimiters: str, file: File, source: Source) -
     raise no_such_column(source.column, columns, file.name, file.location())
 
 
-def _is_title(rows: list[list[str]]) -> bool:
+def _is_title(rows: list[list[str]], has_gap: bool) -> bool:
     """Whether these rows are no table of one column, which would start with a bare name."""
-    return len(rows) < 2 or (len(rows) <= _LONGEST_TITLE and not _is_name(rows[0][0]))
+    if not has_gap:
+        return all(row[0].startswith(("#", "sep=")) for row in rows)
+    if len(rows) < 2 or len(rows[0]) > 1:
+        return True
+    return len(rows) <= _LONGEST_TITLE and not _is_name(rows[0][0])
 
 
 def _only_column(starts: list[int], lines: list[str], delimiters: str) -> Header | None:
     """The first bare name at one of `starts`, if most rows below it have one cell too."""
     for number in starts:
         dialect, cells = _split(lines[number - 1], delimiters[0])
-        if len(cells) == 1 and _is_name(cells[0].strip()):
+        if _width(cells) == 1 and _is_name(cells[0].strip()):
             for delimiter in delimiters:
                 rows = csv.reader(lines[number:], delimiter=delimiter)
-                widths = [len(row) for row in rows if row]
+                widths = list(filter(None, map(_width, rows)))
                 if 2 * widths.count(1) < len(widths):
                     return None
             return Header(number, dialect, cells, [0])
