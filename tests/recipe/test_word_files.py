@@ -1,5 +1,6 @@
 import pytest
 
+from tests.bases import base_json
 from tests.projects import BYTE_LEVEL
 
 
@@ -53,3 +54,15 @@ def test_a_bad_file_is_refused(project, name, content, words):
     (project.folder / name).write_text(content)
     (fault,) = project.faults(f"added_tokens: {{file: {name}}}\n{BYTE_LEVEL}")
     assert words in fault.message
+
+
+def test_words_of_extend_come_from_a_file_that_the_lock_records(project):
+    (project.folder / "base.json").write_text(base_json("byte_level"))
+    (project.folder / "words.txt").write_text("Zeus\n")
+    assert "{file: words.txt}" in project.refusal("base: base.json\nextend: {words: words.txt}")
+    body = "base: base.json\nextend: {words: {file: words.txt}}\nadded_tokens: {file: tokens.txt}"
+    assert len(project.build(body).tokenizer.encode("Zeus<a>").ids) == 2
+    (project.folder / "tokens.txt").write_text("<c>")
+    assert project.build().tokenizer.token_to_id("<c>")
+    lock = project.recipe.with_suffix(".lock").read_text()
+    assert '"words.txt" = ' in lock and '"tokens.txt" = ' in lock

@@ -143,8 +143,9 @@ class _Resolution:
     def _own_findings(self, definition: Definition) -> list[Diagnostic]:
         """What can never act, but for what the base has already, which `verify` reports."""
         found = inert_parts(definition)
-        quirks = inert_parts(self.inherited) if self.inherited and found else []
-        return [each for each in found if each.message not in {q.message for q in quirks}]
+        inherited = inert_parts(self.inherited) if self.inherited and found else []
+        quirks = {each.message for each in inherited}
+        return [each for each in found if each.message not in quirks]
 
     def _set(self, **sections: Any) -> None:
         self.file = self.file.replace(**sections)
@@ -207,7 +208,7 @@ class _Resolution:
             self.file = with_ctc_steps(self.file)
         if (is_given := recipe.spells_out("post_processor")) or has_own_steps:
             self._set(post_processor=with_offsets_kept(self.file, is_inherited=not is_given))
-        if has_own_steps or self.declared:
+        if has_own_steps:
             self._set(added_tokens=matched_after_normalizing(self.file, self.declared))
 
     def _check_and_set_decoder(self) -> None:

@@ -143,7 +143,21 @@ class PostProcessorSequence(Chain):
 
 
 _VOCAB = "A ready-made vocabulary: a file (JSON, or one token a line), or inline."
-Vocabulary = Text | dict[str, TokenId] | list[str]
+_Listed = Text | dict[str, TokenId] | list[str]
+
+
+def _vocab_kind(value: Any) -> str:
+    is_generated = isinstance(value, dict) and isinstance(value.get("alphabet"), str)
+    return "Kmers" if is_generated or isinstance(value, Kmers) else "Listed"
+
+
+def _without_kmers(value: Any) -> Any:
+    if _vocab_kind(value) == "Kmers":
+        raise ValueError("k-mers are whole words: write `type: WordLevel`")
+    return value
+
+
+Vocabulary = Annotated[_Listed, BeforeValidator(_without_kmers)]
 
 
 class BPE(models.BPEOptions):
@@ -169,13 +183,8 @@ class Kmers(Strict):
     singles: str = Field("", description="More letters, such as `N`, that only stand alone.")
 
 
-def _vocab_kind(value: Any) -> str:
-    is_generated = isinstance(value, dict) and isinstance(value.get("alphabet"), str)
-    return "Kmers" if is_generated or isinstance(value, Kmers) else "Listed"
-
-
 _Words = Annotated[
-    Annotated[Vocabulary, Tag("Listed")] | Annotated[Kmers, Tag("Kmers")],
+    Annotated[_Listed, Tag("Listed")] | Annotated[Kmers, Tag("Kmers")],
     Discriminator(_vocab_kind),
 ]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokbuild.diagnostics import TokbuildError
+from tokbuild.recipe.rules.chat_rules import KEY
 from tokbuild.schema.models import BPE
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.atomic_files import read_text
@@ -18,7 +19,6 @@ from tokbuild.system.limits import MAX_BYTES, MAX_SECONDS, limit_resources
 from tokbuild.system.worker import isolated
 from tokbuild.verify.wrappers import load_wrapper
 
-KEY = ("wrapper", "chat_template")
 # What Python raises for a template's own expressions, such as `1 / 0` or `"a" + none`.
 _EXPRESSION_ERRORS = ArithmeticError, LookupError, RecursionError, TypeError, ValueError
 

@@ -9,9 +9,9 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError
-from tokbuild.recipe.rules.chat_rules import marker_warnings
+from tokbuild.recipe.rules.chat_rules import KEY, marker_warnings
 from tokbuild.schema.tokenizer_file import TokenizerFile
-from tokbuild.verify.chat import KEY, Chat, Declined, render_chats
+from tokbuild.verify.chat import Chat, Declined, render_chats
 from tokbuild.verify.checks import Check
 
 _NAME = "chat template"

@@ -174,6 +174,7 @@ def test_all_kmers_are_tokens_and_the_rest_is_single_letters(project):
     assert tokenizer.encode("".join(kmers)).ids == list(range(64))
     assert tokenizer.encode("ACGTNAAAC?").tokens == ["ACG", "T", "N", "AAA", "C", "<unk>"]
     assert "limit" in help_of(project, body.replace("3", "11"))
+    assert "`type: WordLevel`" in help_of(project, body.replace("WordLevel", "BPE"))
 
 
 SLOTS = "special_tokens: {eos: </s>, reserved: 6, position: %s}\n"

@@ -61,9 +61,10 @@ def with_gaps_filled(
         )
         raise TokbuildError.of(message, "check the id, or remove it", key)
     placed = {id_: item.token.content for id_, item in stated.items()}
-    new = [token.content for token in file.added_tokens if token.content not in old]
+    numbered = old | set(placed.values())
+    unnumbered = [token.content for token in file.added_tokens if token.content not in numbered]
     free = (id_ for id_ in count(len(old)) if id_ not in stated)
-    placed |= zip(free, [name for name in new if name not in placed.values()], strict=False)
+    placed |= zip(free, unnumbered, strict=False)
     order = {name: id_ for id_, name in placed.items()}
     tokens = sorted(file.added_tokens, key=lambda token: order.get(token.content, -1))
     if not (gaps := [id_ for id_ in range(len(old), last) if id_ not in placed]):
@@ -98,8 +99,7 @@ def _is_free(token: str, base: Definition) -> bool:
     used |= {file.padding.pad_token} if file.padding else set()
     if not is_reserved(token) or token in used or token in str(base.wrapper.chat_template):
         return False
-    merges = model.merges if isinstance(model, BPE) and token in model.vocab else []
-    return not any(left + right == token for left, right in merges)
+    return not (isinstance(model, BPE) and model.vocab.get(token) in model.merge_ids().products)
 
 
 def _renamed(model: AnyModel, names: dict[str, str]) -> AnyModel:

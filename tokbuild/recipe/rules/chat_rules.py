@@ -19,28 +19,31 @@ _MARKER = re.compile(r"<[^\s<>]{2,40}>|\[/?[A-Z_]{2,40}\]")
 _MISSPELLING = 0.85  # difflib's ratio; `<|im_strat|>` has 0.92 with `<|im_start|>`
 
 
-def by_name(templates: str | dict[str, str] | None) -> dict[str, str]:
-    return {"default": templates} if isinstance(templates, str) else templates or {}
+def parse_template(template: str) -> "nodes.Template":
+    """Raises Jinja's TemplateSyntaxError, or RecursionError if it is nested too deeply."""
+    import jinja2
+
+    # `generation` is a block of transformers' own, which parses as `with` does.
+    plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
+    return jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(plain)
 
 
 def chat_faults(definition: Definition) -> Iterator[Diagnostic]:
     """Errors for what would crash, and warnings for markers that never become a control token."""
-    if not (templates := by_name(definition.wrapper.chat_template)):
+    if not (given := definition.wrapper.chat_template):
         return
-    import jinja2
-    from jinja2 import nodes
+    templates = {"default": given} if isinstance(given, str) else given
+    from jinja2 import TemplateSyntaxError, filters, nodes, tests
 
-    environment = jinja2.Environment(extensions=["jinja2.ext.loopcontrols"])
+    builtins = (nodes.Filter, filters.FILTERS), (nodes.Test, tests.TESTS)
     variables = definition.template_variables()
     for name, template in templates.items():
         subject = "the chat template" + f" `{name}`" * (len(templates) > 1)
         try:
-            # `generation` is a block of transformers' own, which parses as `with` does.
-            plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
-            tree = environment.parse(plain)
-        except (jinja2.TemplateSyntaxError, RecursionError):
+            tree = parse_template(template)
+        except (TemplateSyntaxError, RecursionError):
             continue  # reported when the recipe is resolved, or when the template is rendered
-        for kind, known in ((nodes.Filter, environment.filters), (nodes.Test, environment.tests)):
+        for kind, known in builtins:
             for node in tree.find_all(kind):
                 if node.name not in known:
                     what = f"an unknown {kind.__name__.lower()} `{node.name}`"
