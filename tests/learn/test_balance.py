@@ -9,8 +9,8 @@ from tests.languages import LANGUAGES, cost_ratio, costs, dev_lines, lines_of, m
 from tokbuild import builder
 from tokbuild.count import corpus_counts
 from tokbuild.count.lazy_counts import Counts
+from tokbuild.learn.counted_texts import CountedTexts
 from tokbuild.learn.methods import learn
-from tokbuild.learn.parallel_cost import ParallelCost
 from tokbuild.recipe.job import Job
 
 FALLBACK = {"pre_tokenizer": "Metaspace", "special_tokens": {"unk": "<unk>"}}
@@ -63,10 +63,13 @@ def test_unknown_words_do_not_pass_for_cheap_ones(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["bytes", "fallback", "unigram", "superwords"])
-def test_the_search_counts_tokens_as_the_library_does(tmp_path, model):
+def test_counted_words_give_the_tokens_that_the_library_does(tmp_path, model):
     recipe = multilingual(tmp_path, **MODELS[model], added_tokens=["the", "для"])
     file = builder.train(Job(tokbuild.Recipe.model_validate(recipe))).file
-    assert ParallelCost(list(map(dev_lines, LANGUAGES)))(file) == costs(file.runtime())
+    texts, runtime = list(map(dev_lines, LANGUAGES)), file.runtime()
+    assert CountedTexts(texts).costs(file) == costs(runtime)
+    for text, ids in zip(texts, CountedTexts(texts).ids(file), strict=True):
+        assert sorted(ids) == sorted(id_ for line in runtime.encode_batch(text) for id_ in line.ids)
 
 
 def test_a_limit_moves_the_weights_only_that_far(tmp_path):

@@ -14,8 +14,8 @@ from tokbuild.corpus.sources import OpenSource
 from tokbuild.count.corpus_counts import Share
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, TokbuildError, counted
+from tokbuild.learn.counted_texts import CountedTexts
 from tokbuild.learn.methods import Learned, learn
-from tokbuild.learn.parallel_cost import ParallelCost
 from tokbuild.learn.weight_search import WeightSearch
 from tokbuild.recipe.balance_section import Balance
 from tokbuild.recipe.plan import Plan
@@ -35,12 +35,12 @@ def balance(plan: Plan, counts: Counts) -> Learned:
     options = plan.recipe.balance if isinstance(plan.recipe.balance, Balance) else Balance()
     plan = replace(plan, recipe=plan.recipe.replace(balance=False))
     texts, languages = parallel_texts(counts.sources), languages_of(counts.sources)
-    cost = ParallelCost(list(texts.values()), counts.threads)
+    parallel = CountedTexts(list(texts.values()), counts.threads)
 
     def train(weights: Sequence[float], number: int) -> _Round:
         counts.reweigh(weights)
         learned = learn(plan, counts)
-        parity = Parity.of(dict(zip(texts, cost(learned.file), strict=True)))
+        parity = Parity.of(dict(zip(texts, parallel.costs(learned.file), strict=True)))
         progress.say(f"Balancing, round {number}: cost ratio {parity.cost_ratio:.3f}")
         return _Round(learned, counts.shares, parity)
 

@@ -12,6 +12,7 @@ from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.learn.bpe.smaller_sizes import SmallerSizes
+from tokbuild.learn.counted_texts import CountedTexts
 from tokbuild.learn.methods import learn
 from tokbuild.learn.rare_tokens import rare_among, token_uses
 from tokbuild.measure.sweep_checks import Candidate, check_variants, placed
@@ -21,8 +22,10 @@ from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.variants import key_of, settings_text
+from tokbuild.schema.models import BPE
+from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.gc import rare_collections
-from tokbuild.verify.measurement import count_sample, recipe_sample, summarize
+from tokbuild.verify.measurement import Encoded, Sample, count_sample, recipe_sample, summarize
 from tokbuild.verify.metrics import Meter
 
 _SIZE = ("trainer", "vocab_size")
@@ -100,7 +103,10 @@ class _Trained:
         self._uses = token_uses(learned.file, counts) if needs_counts(job.recipe) else None
         with progress.stage("Measuring"):
             self._meter = Meter(learned.file)
-            self._usage = count_sample(self._meter, sample.affordable_for(learned.file))
+            sample = sample.affordable_for(learned.file)
+            self._usage = count_sample(
+                self._meter, sample, _ids(learned.file, sample, counts.threads)
+            )
 
     def covers(self, size: int) -> bool:
         is_exact = self._uses is not None and not self._uses.is_estimate
@@ -129,6 +135,15 @@ class _Trained:
         return Variant(
             settings, size, found.kind, found.total, found.sources, found.parity, rare, self._notes
         )
+
+
+def _ids(file: TokenizerFile, sample: Sample, threads: int) -> Encoded | None:
+    """Our kernels give a BPE's ids sooner than the library. No figure needs their order."""
+    texts = [[text for text in each if isinstance(text, str)] for each in sample.texts.values()]
+    if not isinstance(file.model, BPE) or sum(map(len, texts)) < len(sample.documents):
+        return None
+    bags = CountedTexts(texts, threads).ids(file)
+    return {label: [ids] for label, ids in zip(sample.texts, bags, strict=True)}
 
 
 def _vocab_size(candidate: Candidate) -> int:
