@@ -227,6 +227,20 @@ def test_a_token_without_the_permission_is_no_missing_network(opened):
     assert not isinstance(caught.value, Unreachable)
 
 
+def test_a_build_shows_what_it_read_and_is_skipped_offline(cli, tmp_path, monkeypatch):
+    (recipe := tmp_path / "r.yaml").write_text(
+        "corpus: {dataset: mock/wiki, config: el}\n"
+        "pre_tokenizer: ByteLevel\nmodel: BPE\ntrainer: {vocab_size: 260}\n"
+    )
+    for _ in ("counted", "from the cache"):
+        output = cli("build", recipe, "--force", "--threads", 1).stdout
+        assert re.search(r"24 \.parquet +2,400 +14\.4 kB", output)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("TOKBUILD_CACHE", str(tmp_path / ".cold"))
+    assert cli("build", recipe, "--force").exit_code == 1
+    assert cli("build", recipe, "--force", "--skip-unreachable").exit_code == 0
+
+
 def test_a_split_is_not_held_out_from_itself(opened):
     train, test = (opened(dataset="mock/wiki", config="el", split=one) for one in (None, "test"))
     refuse_overlap([train], [test])

@@ -1,5 +1,6 @@
 """Sources with `dataset`, on the Hub or in a folder. Their files are read as under `files`."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -60,7 +61,8 @@ class HubDataset(OpenSource):
     @cached_property
     def selection(self) -> Selection:
         """Cached, so that a build whose counts are cached needs no network."""
-        key = self.content_key
+        # It holds URLs, and the token must go to no other server than the one in use.
+        key = self.content_key and disk_cache.key_of(self.content_key, os.getenv("HF_ENDPOINT"))
         if key and (entry := disk_cache.load("listing", key)):
             listed, options, passed_over = entry[0]
             return Selection(list(map(_file, listed)), self.source.replace(**options), passed_over)

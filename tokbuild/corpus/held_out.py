@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import xxhash
 
+from tokbuild.corpus.decoding import kind_of
 from tokbuild.corpus.files import File
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Diagnostic, refuse
@@ -57,7 +58,8 @@ def _pairs(
 
 
 def _size_and_stem(column: _Column) -> list[object]:
-    return [column.file.size, column.file.name.rpartition("/")[2].partition(".")[0]]
+    name = column.file.name.rpartition("/")[2].lower()
+    return [column.file.size, name.removesuffix(kind_of(column.file))]
 
 
 def _head_digest(column: _Column) -> list[object]:

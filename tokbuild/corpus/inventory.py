@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tokbuild import progress
 from tokbuild.corpus.decoding import compression_of, extension_of
 from tokbuild.corpus.document import Document
+from tokbuild.corpus.readers.registry import PLAIN_TEXT
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Diagnostic, Severity, TokbuildError
 
@@ -100,7 +101,7 @@ def _findings(source: OpenSource, with_sampling: bool) -> list[tuple[Severity, s
     if with_sampling and source.key[:1] == ("corpus",) and (note := source.sampling_note()):
         help = "give files that must all count, such as languages, a source each"
         found.append(("note", f"with `max_bytes`, {note}", help))
-    if not options.spells_out("sample_by") and not options.column:
+    if not options.spells_out("sample_by") and options.format in (None, PLAIN_TEXT):
         code = sum(file.size for file in files if extension_of(file) in _CODE)
         if code > sum(file.size for file in files) / 4:
             message = "code is read line by line, so no token with a line break is learned"
