@@ -11,10 +11,10 @@ from typing import Any
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError
 from tokbuild.formats.read.tokenizer_files import CONFIG, MODEL_CONFIG, TEMPLATE
+from tokbuild.schema.sample_texts import awkward_texts
 from tokbuild.schema.wrapper import Definition
 from tokbuild.transplant.planning.adapt_plan import AdaptPlan, ModelInfo
 from tokbuild.transplant.planning.model_files import ModelFiles
-from tokbuild.verify.checks import awkward_texts
 from tokbuild.verify.load_test import check_in_place
 from tokbuild.verify.wrappers import AUTO, load_wrapper
 
