@@ -136,6 +136,11 @@ def test_each_source_is_counted_once_for_each_pipeline(tmp_path, monkeypatch, mo
     assert len(calls) == len(LANGUAGES) * pipelines
 
 
+def test_text_from_python_cannot_be_balanced(tmp_path):
+    with pytest.raises(tokbuild.TokbuildError, match="`corpus=` takes the place"):
+        tokbuild.train(multilingual(tmp_path, balance=True), corpus=["some text"])
+
+
 def test_the_bytes_do_not_depend_on_the_threads(tmp_path):
     recipe = multilingual(tmp_path, balance=True)
     assert tokbuild.train(recipe, threads=1).to_str() == tokbuild.train(recipe, threads=5).to_str()

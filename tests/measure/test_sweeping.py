@@ -163,6 +163,7 @@ def test_users_text_stays_text_in_markdown_and_on_the_page(cli, recipe):
         (["--parameters", "many", "--width", 8], "such as 350M"),
         (["--vary", "trainer={vocab_size: 500}"], "would overwrite"),
         (["--vary", "description=" + ",".join(map("a{}".format, range(1001)))], "the limit is"),
+        (["--html", "mine.yaml/page.html"], "cannot write"),
         (["--html", "mine.yaml"], "also an input"),
         (["--html", "en.files.txt"], "also an input"),
     ],

@@ -62,6 +62,8 @@ def balance(plan: Plan, counts: Counts) -> Learned:
             latest = train(weights, search.rounds + 1)
         except TokbuildError as error:  # as when `min_frequency` now leaves too few merges
             fault = error.diagnostics[0]
+            if not (fault.key and fault.key[0] in plan.recipe.methods):
+                raise  # a lack of memory, say, must not decide which round is built
             message = f"balancing stopped early: under other weights, {fault.message}"
             notes.append(replace(fault, message=message, severity="warning"))
             break

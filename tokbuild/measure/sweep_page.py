@@ -13,7 +13,7 @@ from tokbuild.measure.plots import colour_of, svg_of
 from tokbuild.measure.sweep_result import Sweep, Variant
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.variants import settings_text
-from tokbuild.system.atomic_files import spare_inputs
+from tokbuild.system.atomic_files import disk_errors, spare_inputs
 from tokbuild.system.extras import require_extra
 from tokbuild.verify.figure_names import label
 
@@ -40,6 +40,8 @@ def check_page_path(path: Path, jobs: Sequence[Job]) -> None:
             filter(None, [job.recipe.path, job.recipe.lock_path]), job.named_paths.values()
         )
     spare_inputs(path, inputs)
+    with disk_errors("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def write_sweep_page(path: Path, sweep: Sweep) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tokbuild.diagnostics import Key, TokbuildError
+from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.sections import SpecialTokens
 from tokbuild.recipe.yaml_document import Document
@@ -19,9 +19,13 @@ def parse_choices(text: str) -> tuple[str, list[Any]]:
     name, _, values = (part.strip() for part in text.partition("="))
     if not (name and values):
         raise TokbuildError.of(f"`{text}` is not a key with values", _FORM)
-    document = Document(f"[{values}]", name)
-    if document.faults:
-        raise TokbuildError(*document.faults)
+    faults: list[Diagnostic] = []
+    with collecting(faults):
+        document = Document(f"[{values}]", name)
+        faults += document.faults
+    if faults:
+        help = "part the values with commas, and put one with special characters in single quotes"
+        raise TokbuildError.of(f"cannot read `{text}`: {faults[0].message}", help)
     return name, document.data
 
 

@@ -24,7 +24,7 @@ class SmallerSizes:
                 self._parts, self._end = parts.reshape(-1, 2), int(products[-1]) + 1
 
     def has(self, size: int) -> bool:
-        return 0 <= self.largest - size <= len(self._parts)
+        return len(self._parts) > 0 and 0 <= self.largest - size <= len(self._parts)
 
     def kept(self, size: int) -> NDArray[np.bool_]:
         """Which of the largest tokenizer's ids remain."""

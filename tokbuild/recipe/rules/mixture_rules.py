@@ -46,6 +46,9 @@ def _balance_faults(recipe: Recipe, corpus: Sequence[OpenSource]) -> Iterator[Di
         message = "`balance` weighs the corpus, and this recipe learns nothing from one"
         help = "add `trainer`, `extend.new_tokens` or `prune`, or remove `balance`"
         yield Diagnostic(message, help, ("balance",))
+    elif not any(source.parallel for source in corpus) and any(s.parallel for s in recipe.corpus):
+        message = "`corpus=` takes the place of the sources that `balance` is to weigh"
+        yield Diagnostic(message, "leave out `corpus=`, or remove `balance`", ("balance",))
     elif not any(source.parallel for source in corpus):
         message = "`balance` needs parallel text, and no source of `corpus` has any"
         yield Diagnostic(message, _ADD_PARALLEL, ("balance",))
