@@ -151,6 +151,9 @@ def test_a_clone_with_other_line_ends_has_the_same_lock(project):
     (project.folder / "card.md").write_text("Ours.\n")
     saved(byte_bpe(), project.folder / "base.json")
     body = "base: base.json\ncorpus: [text.txt, many]\nextend: {new_tokens: 5}\n"
+    body += "evaluation: [{files: a, parallel: a}, {files: b, parallel: b}]\n"
+    for name in "ab":
+        (project.folder / name).write_text(f"{name}\nheld out\n")
     project.build(body + "card: {text_file: card.md}")
     lock = project.recipe.with_suffix(".lock")
     before = lock.read_bytes()

@@ -19,7 +19,7 @@ _MOST_CONVERTED = 512 << 20  # more is in Git LFS or outside git, where line end
 def locked_sources(job: Job) -> dict[str, str]:
     """`job.sources`, with the digest of a CRLF file replaced by that of the same file with LF."""
     sources, as_lf = job.corpus + job.evaluation, dict[str, str]()
-    for source in sources:
+    for source in [*sources, *(source.parallel for source in sources if source.parallel)]:
         as_lf |= _digests_as_lf(source)
     for path in filter(_has_crlf, job.named_paths.values()):
         as_lf[file_digest(path)] = hashlib.sha256(with_lf(path)).hexdigest()

@@ -61,6 +61,7 @@ def files_read(jobs: Sequence[Job], sources: Sequence[OpenSource]) -> list[Path]
     """The local files of these sources and of the jobs' own."""
     paths = [path for job in jobs for path in job.named_paths.values()]
     sources = [*sources, *(source for job in jobs for source in job.corpus + job.evaluation)]
+    sources += [source.parallel for source in sources if source.parallel]
     return paths + [Path(file.path) for source in sources for file in source.files]
 
 
