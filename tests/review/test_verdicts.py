@@ -42,7 +42,8 @@ def any_tokenizer(rng):
         pieces = dict.fromkeys([*letters, *(word(rng) for _ in range(8))])
         model = Unigram(vocab=[(piece, -rng.uniform(1, 40)) for piece in pieces], unk_id=0)
     else:
-        inner = [f"##{piece}" for piece in [*letters[rng.choice([3, 4]) :], *(word(rng) for _ in range(6))]]
+        pieces = [*letters[rng.choice([3, 5]) :], *(word(rng)[:2] for _ in range(9))]
+        inner = [f"##{piece}" for piece in pieces]
         model = WordPiece(vocab=numbered([*letters, *inner]), unk_token="<unk>")
     added = [AddedToken(id=0, content=content, special=True) for content in SPECIAL]
     split = {"type": "WhitespaceSplit"}

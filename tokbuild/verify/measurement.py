@@ -105,9 +105,9 @@ def count_sample(meter: Meter, sample: Sample, ids: Encoded | None = None) -> Sa
 
 def summarize(meter: Meter, usage: SampleUsage) -> Measurement:
     costs = {label: by_id.total() for label, by_id in usage.parallel.items()}
-    return Measurement(
-        usage.kind,
-        total=meter.figures_of(list(usage.sources.values())),
-        sources={label: meter.figures_of([own]) for label, own in usage.sources.items()},
-        parity=Parity.of(costs) if costs else None,
-    )
+    sources = {label: meter.figures_of([own]) for label, own in usage.sources.items()}
+    if len(sources) == 1:
+        [total] = sources.values()
+    else:
+        total = meter.figures_of(list(usage.sources.values()))
+    return Measurement(usage.kind, total, sources, Parity.of(costs) if costs else None)
