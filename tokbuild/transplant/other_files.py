@@ -22,7 +22,7 @@ _BY_NAME = {
     _CODE: r".*\.(py[cdiow]?|ipynb|sh|bat|ps1|[cm]?js|so|dll|dylib|exe|whl|llamafile)",
     _WEIGHTS: (
         r".*\.(onnx(_data|\.data)?|ort|h5|keras|msgpack|ot|gguf|ggml|tflite|pb|mlmodel|nemo|npz)"
-        r"|(tf_|flax_|openvino_|ggml-).*|.*\.index(\.\w+)?\.json|(params|adapter_config)\.json"
+        r"|(openvino_|ggml-).*|.*\.index(\.\w+)?\.json|(params|adapter_config)\.json"
     ),
     _PICKLE: r".*\.(bin|pt|pth|pkl|pickle|ckpt|joblib)",
     _VOCABULARY: (
@@ -59,7 +59,7 @@ def copy_other_files(
         if any(part.startswith((".", "/")) for part in path.parts):
             reasons[top if top.startswith(".") else name] = "hidden"
         elif reason := _reason_by_name(path, path.parts[0] in modules):
-            # A folder with other weights, such as onnx/ or checkpoint-500/, is of no use without.
+            # A folder with other weights, such as onnx/ or checkpoint-500/, is left out whole.
             is_export = reason == _WEIGHTS and path.parts[0] not in modules
             reasons[top if is_export else name] = reason
     copied, folders = [], tuple(name for name in reasons if name.endswith("/"))
