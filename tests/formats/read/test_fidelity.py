@@ -143,6 +143,12 @@ def test_the_comparison_is_cached_until_a_file_changes(rebuilt, monkeypatch):
         imported(rebuilt)
 
 
+def test_tokens_that_only_the_settings_add_are_listed_for_a_named_file(tmp_path):
+    config = {"additional_special_tokens": ["<new>"]}
+    write(tmp_path, tokenizer_json=base_json("wordlevel"), tokenizer_config_json=config)
+    assert '"<new>"' in imported(tmp_path / "tokenizer.json").comparison.losses[0]
+
+
 def test_code_that_is_not_run_is_listed(tmp_path):
     config = {"auto_map": {"AutoTokenizer": ["code.Own", None]}}
     write(tmp_path, tokenizer_json=base_json("wordlevel"), tokenizer_config_json=config)

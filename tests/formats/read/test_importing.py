@@ -87,9 +87,8 @@ def test_a_models_folder_is_read_as_auto_tokenizer_reads_it(tmp_path):
 
 @pytest.mark.parametrize("name", ["", "vocab.json", "merges.txt"])
 def test_vocab_and_merges_get_gpt2s_pipeline(tmp_path, name):
-    assert ids_read(write_gpt2_files(tmp_path) / name) == ids(
-        base_file("byte_level").runtime(), TEXTS
-    )
+    assert "with GPT2Tokenizer" in read_tokenizer(write_gpt2_files(tmp_path)).comparison.detail
+    assert ids_read(tmp_path / name) == ids(base_file("byte_level").runtime(), TEXTS)
 
 
 @pytest.mark.parametrize("is_cased", [True, False])

@@ -8,7 +8,7 @@ from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats.read.auto_tokenizer import observe_class
 from tokbuild.formats.read.content import is_binary
 from tokbuild.formats.read.draft import Draft, ReadOptions
-from tokbuild.formats.read.file_faults import in_files, missing_bytes
+from tokbuild.formats.read.file_faults import in_files, spells_any_text
 from tokbuild.formats.read.observation import NoRuntime, Observation
 from tokbuild.formats.read.tokenizer_files import MERGES, Files, main_file
 from tokbuild.formats.read.vocab_files import scan_merges, scan_vocab
@@ -16,7 +16,7 @@ from tokbuild.formats.read.wrapper_config import USUAL_ROLES
 from tokbuild.schema import decoders, normalizers, pre_tokenizers
 from tokbuild.schema.added_tokens import AddedToken
 from tokbuild.schema.component import RegexPattern, StringPattern
-from tokbuild.schema.models import BPE, Merge, WordPiece, affixes_of
+from tokbuild.schema.models import BPE, Merge, WordPiece
 from tokbuild.schema.normalizers import BertNormalizer, Replace
 from tokbuild.schema.post_processors import BertProcessing, RobertaProcessing
 from tokbuild.schema.pre_tokenizers import ByteLevel, SpaceSplit, Split
@@ -67,22 +67,22 @@ def read(files: Files, options: ReadOptions) -> Draft:
 
 def run(files: Files, options: ReadOptions, file: TokenizerFile, texts: list[str]) -> Observation:
     """The class of the model that first used such a vocabulary, if there is one."""
-    model, normalizer = file.model, file.normalizer
-    arguments: dict[str, Any] = {"vocab": model.vocab}
-    has_ends = file.post_processor or not affixes_of(model)[1]  # CLIP's class would invent them
-    if isinstance(normalizer, BertNormalizer) and file.post_processor:
+    model, normalizer, is_framed = file.model, file.normalizer, file.post_processor is not None
+    special = [token.content for token in file.added_tokens]
+    arguments: dict[str, Any] = {"vocab": model.vocab, "extra_special_tokens": special}
+    if isinstance(normalizer, BertNormalizer) and is_framed:
         name = "BertTokenizer"
         arguments |= {"do_lower_case": normalizer.lowercase, "unk_token": model.unk_token}
-    elif isinstance(model, BPE) and missing_bytes(file) == [] and has_ends:
-        name = "CLIPTokenizer" if model.end_of_word_suffix else "GPT2Tokenizer"
+    elif isinstance(model, BPE) and is_framed:
+        name = "CLIPTokenizer"
         arguments |= {"merges": model.merges, **_clip_roles(model.vocab)}
+    elif isinstance(model, BPE) and spells_any_text(file):
+        name = "GPT2Tokenizer"
+        arguments["merges"] = model.merges
     else:
         raise NoRuntime.of("these files name no runtime; the pipeline is inferred from the tokens")
-    special = [token.content for token in file.added_tokens]
     with Worker() as worker:
-        return worker.call(
-            observe_class, name, arguments | {"extra_special_tokens": special}, texts
-        )
+        return worker.call(observe_class, name, arguments, texts)
 
 
 def _clip_roles(ids: dict[str, int]) -> dict[str, str]:

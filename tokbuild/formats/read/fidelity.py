@@ -7,6 +7,7 @@ from tokbuild.diagnostics import Diagnostic, TokbuildError, quoted
 from tokbuild.formats.read.comparison import Comparison, compare
 from tokbuild.formats.read.conversion import cache_key
 from tokbuild.formats.read.draft import Draft
+from tokbuild.formats.read.file_faults import some_of
 from tokbuild.formats.read.observation import NoRuntime, observe_library
 from tokbuild.formats.read.probes import Probes, probes_for
 from tokbuild.formats.read.tokenizer_files import MODELS, TOKENIZER, main_file, settings_files
@@ -17,6 +18,10 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 from tokbuild.system import disk_cache
 
+_ALLOW = (
+    "accept the difference with `allow_differences: true` under a recipe's `base`; "
+    "commands take that recipe in the tokenizer's place"
+)
 _OWN_CODE = "the Python class that `auto_map` names is not run, and may tokenize otherwise"
 
 
@@ -32,16 +37,10 @@ def check_fidelity(
         found = _compared(source, draft, definition)
         disk_cache.save("compared", key, asdict(found))
     if found.faults and not options.allow_differences:
-        help = (
-            "if that will do, set `allow_differences: true` under a recipe's `base`; "
-            "commands take that recipe in the tokenizer's place"
-        )
-        is_file_alone = source.format.is_in_transformers and not source.follows_transformers
-        if is_file_alone and settings_files(source.files):
-            help = (
-                f"name its folder, without `pipeline: file`, to load all its settings; or, {help}"
-            )
-        message = f"`{source.name}` cannot be imported exactly"
+        message, help = f"`{source.name}` cannot be imported exactly", _ALLOW
+        is_file_alone = not source.folder or options.pipeline == "file"
+        if is_file_alone and source.format.is_in_transformers and settings_files(source.files):
+            help = f"name its folder, without `pipeline: file`, to load all its settings; or {help}"
         raise TokbuildError(*(Diagnostic(f"{message}: {f}", help, ("base",)) for f in found.faults))
     return replace(found, faults=[], losses=found.faults + found.losses)
 
@@ -70,7 +69,7 @@ def _is_unchanged(source: TokenizerSource, definition: Definition) -> bool:
 def _with_own_runtime(
     source: TokenizerSource, definition: Definition, probes: Probes
 ) -> Comparison:
-    file, texts = definition.file, probes.texts
+    file, texts, token_ids = definition.file, probes.texts, definition.file.token_ids()
     theirs = source.format.reader.run(source.files, source.options, file, texts)
     ours = observe_library(file.runtime(), texts)._replace(
         named_tokens=definition.template_variables()
@@ -83,8 +82,10 @@ def _with_own_runtime(
         else:
             theirs = theirs._replace(named_tokens=stated.named_tokens, chats=stated.chats)
             ours, losses = ours._replace(chats=kept.chats), [*stated.losses]
+            if added := [token for token in stated.special_ids if token not in token_ids]:
+                losses.append(f"the tokens that its settings add are left out: {some_of(added)}")
         theirs = theirs._replace(losses=[*theirs.losses, *losses])
-    return compare(theirs, ours, probes, file.token_ids())
+    return compare(theirs, ours, probes, token_ids)
 
 
 def _with_transformers(
@@ -119,13 +120,7 @@ def _override(
     pairs = zip(texts, alone, observe_library(loaded.runtime(), texts).ids, strict=True)
     if (text := next((text for text, a, b in pairs if a != b), None)) is None:
         return None
-    kept = {step.type for step in loaded.text_steps}
-    dropped = (
-        [step.type for step in draft.file.text_steps if step.type not in kept] if draft else []
-    )
-    return (
-        f"AutoTokenizer gives other ids than {main_file(source.files).name} alone, "
-        f"as for {quoted(text[:60])}"
-        + f": it leaves out the step {', '.join(dict.fromkeys(dropped))}"
-        * bool(dropped)
-    )
+    name, steps = main_file(source.files).name, draft.file.text_steps if draft else []
+    message = f"AutoTokenizer gives other ids than {name} alone, as for {quoted(text[:60])}"
+    dropped = sorted({step.type for step in steps} - {step.type for step in loaded.text_steps})
+    return f"{message}: it leaves out the step {', '.join(dropped)}" if dropped else message

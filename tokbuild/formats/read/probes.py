@@ -10,9 +10,9 @@ from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _PLAIN = (
+    "a\n\n1. b",
     "Steps:\n\n1. Pay $1234567.89 by 2024-01-31\n2. I'LL ask, won't you?",
     "def f(x):\n    if x:\n        return x  # twice\n",
-    "a\n\n1. b",
     "Привет, мир! 你好，世界。",
 )
 _LINES, _TOKENS_PER_LINE = 200, 8

@@ -1,10 +1,9 @@
 """A recipe's wrapper settings and padding, with the defaults that other sections imply."""
 
-import re
-
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.post_processor import undeclared
+from tokbuild.recipe.rules.chat_rules import parse_template
 from tokbuild.schema.component import steps_of
 from tokbuild.schema.lengths import Padding
 from tokbuild.schema.models import BPE, WordPiece
@@ -81,10 +80,8 @@ def _has_segments(file: TokenizerFile) -> bool:
 def _parse(template: str, field: str) -> None:
     import jinja2
 
-    # `generation` is a block of transformers' own, which parses as `with` does.
-    plain = re.sub(r"(\{%[-+]?\s*(?:end)?)generation\b", r"\1with", template)
     try:
-        jinja2.Environment(extensions=["jinja2.ext.loopcontrols"]).parse(plain)
+        parse_template(template)
     except (jinja2.TemplateSyntaxError, RecursionError) as error:
         where = f", on its line {error.lineno}" if hasattr(error, "lineno") else ""
         message = f"the chat template is not valid Jinja{where}: {error}"
