@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from tokbuild.corpus.document import Document, text_of
 from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.schema.models import WordPiece
-from tokbuild.schema.sample_texts import SENTENCES as SENTENCES
-from tokbuild.schema.sample_texts import awkward_texts as awkward_texts
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 _USUAL_WORD_LIMIT = 100
