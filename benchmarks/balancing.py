@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 import sys
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,8 +122,9 @@ def compare_on(name: str, corpora: Path, work: Path, runs: int) -> None:
         out[method] = recipe.with_suffix(".json")
         commands[method] = [sys.executable, "-c", OURS, recipe, out[method]]
     timings = alternate(commands, runs)
-    peer, kept = "`ParityBpeTrainer`", work / f"peer-{name}.json"
-    out[peer] = work / f"{name}-peer.json"
+    # Other text gives another plain BPE, and so another name for the peer's kept figures.
+    peer, checksum = "`ParityBpeTrainer`", zlib.crc32(out["plain BPE"].read_bytes())
+    kept, out[peer] = (work / f"peer-{name}-{checksum}-{part}.json" for part in ("time", "output"))
     if not kept.exists():
         command = [sys.executable, "-c", PEER, recipe, out["plain BPE"], out[peer]]
         kept.write_text(json.dumps(time_process(command)))
