@@ -39,12 +39,12 @@ def trained(template: str, documents: list[str]) -> Definition:
 def outcome(format: str, definition: Definition, documents: list[str]) -> str:
     if obstacle := next(obstacles_to(format, definition), None):
         return f"refused: {obstacle.reason}"
-    comparison = converted(format, definition, Path("unwritten")).comparison
-    if comparison is None:
+    loaded = converted(format, definition, Path("unwritten")).loaded
+    if loaded is None:
         return "not run"
     lines = [line for document in documents for line in document.split("\n")]
     try:
-        count = compare_ids(format, comparison, [*lines, *documents])
+        count = compare_ids(format, loaded, [*lines, *documents])
     except TokbuildError as error:
         return f"FAILED: {error.diagnostics[0].message}"
     return f"same ids on {count:,} texts"

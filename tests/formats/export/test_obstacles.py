@@ -58,5 +58,5 @@ def test_a_pipeline_with_no_fatal_obstacle_gives_the_same_ids(
     except TokbuildError:
         assume(False)
     assume(all(obstacle.left_out for obstacle in obstacles_to(format, definition)))
-    loaded = converted(format, definition, Path("unwritten")).comparison
+    loaded = converted(format, definition, Path("unwritten")).loaded
     assert compare_ids(format, loaded, [*TEXTS, *texts]) > len(TEXTS)

@@ -48,5 +48,5 @@ def test_a_pattern_that_tiktoken_reads_otherwise_is_refused_whatever_the_merges(
 @given(st.lists(st.text("abé 1", max_size=30), min_size=2, max_size=8))
 def test_tiktoken_agrees_on_text_that_the_check_never_saw(texts):
     tokenizer = byte_bpe(280, texts[::2])
-    comparison = convert(Definition(file_of(tokenizer)), Path("unwritten")).comparison
-    assert comparison.encode(texts) == [tokenizer.encode(text).ids for text in texts]
+    loaded = convert(Definition(file_of(tokenizer)), Path("unwritten")).loaded
+    assert loaded.encode(texts) == [tokenizer.encode(text).ids for text in texts]

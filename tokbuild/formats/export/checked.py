@@ -43,7 +43,7 @@ class Conversion:
     """A tokenizer in another format, not yet checked or written."""
 
     files: dict[Path, bytes]
-    comparison: LoadedExport | None  # None if the runtime is not installed
+    loaded: LoadedExport | None  # None if the runtime is not installed
     left_out: list[str] = field(default_factory=list)  # what no file of this format holds
 
 
@@ -98,13 +98,13 @@ def write_export(
     conversion = converted(format, definition, out)
     for path in conversion.files:
         spare_inputs(path, inputs)
-    comparison = conversion.comparison
-    count = compare_ids(format, comparison, texts, partial) if comparison else 0
+    loaded = conversion.loaded
+    count = compare_ids(format, loaded, texts, partial) if loaded else 0
     for path, content in conversion.files.items():
         write_file(path, content)
     return Exported(
         list(conversion.files),
-        "ok" if comparison else "not run",
+        "ok" if loaded else "not run",
         count,
         left_out + conversion.left_out,
         limits_of(format, definition),
@@ -112,13 +112,13 @@ def write_export(
 
 
 def compare_ids(
-    format: str, comparison: LoadedExport, texts: Sequence[str], allow_ties: bool = False
+    format: str, loaded: LoadedExport, texts: Sequence[str], allow_ties: bool = False
 ) -> int:
     """Compare on the awkward texts, `texts` and each token's text: alone, and as lines.
 
     Raises at the first difference, and else returns the number of texts.
     """
-    file, separator = comparison.reference, comparison.separator
+    file, separator = loaded.reference, loaded.separator
     spelling, texts = Spelling.of(file), [*awkward_texts(file), *texts]
     tokens = [spelling.to_bytes(token).decode(errors="ignore") for token in file.token_ids()]
     documents = _joined([*texts, *tokens], "\n", _LINES_IN_A_DOCUMENT)
@@ -129,7 +129,7 @@ def compare_ids(
     reference = file.plain_runtime()
     with library_errors("the tokenizers library cannot encode the sample"):
         encodings = reference.encode_batch_fast(prompts, add_special_tokens=False)
-    for text, encoding, found in zip(prompts, encodings, comparison.encode(prompts), strict=True):
+    for text, encoding, found in zip(prompts, encodings, loaded.encode(prompts), strict=True):
         if found == encoding.ids:
             continue
         obstacle = Obstacle(_first_difference(reference, text, found))

@@ -65,8 +65,8 @@ def convert(definition: Definition, out: Path) -> Conversion:
 
 def compare_gguf(path: Path, definition: Definition, texts: Sequence[str] = ()) -> str | None:
     """Compare ids in any GGUF, a whole model too. None if llama.cpp is not installed."""
-    comparison = _comparison(definition.file, partial(llama_cpp.llama_tokenize, path))
-    return f"same ids on {compare_ids('gguf', comparison, texts):,} texts" if comparison else None
+    loaded = _comparison(definition.file, partial(llama_cpp.llama_tokenize, path))
+    return f"same ids on {compare_ids('gguf', loaded, texts):,} texts" if loaded else None
 
 
 def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None = None) -> None:

@@ -69,6 +69,10 @@ def vocabulary_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
     if len(ids_of(model)) < len(model.vocab):
         yield Obstacle("it holds each piece once, and this lists one twice", key=("model",))
     if isinstance(model, BPE):
+        takes_byte_names = model.ignore_merges and model.byte_fallback
+        if takes_byte_names and "<0x41>" in file.words("<0x41> \n<0x41> .<0x41> "):
+            reason = 'it spells out the text "<0x41>", which this takes for the byte of that name'
+            yield Obstacle(reason, "set the model's `ignore_merges: false`", ("model",))
         yield from merge_obstacles(file, False, joins_any_pair=True, apart=isolated_pieces(file))
     elif isinstance(model, Unigram) and any(score % SCORE_STEP for _, score in model.vocab):
         yield Limit("a word with two equally likely cuts, unless trained with `portable: true`")

@@ -93,8 +93,8 @@ def convert(definition: Definition, out: Path) -> Conversion:
         out: table.encode(),
         out.parent / f"{out.stem}.encoding.json": json.dumps(settings, indent=2).encode(),
     }
-    comparison = LoadedExport(byte_level.byte_level_reference(file), encode)
-    return Conversion(files, comparison, framing_left_out(file))
+    loaded = LoadedExport(byte_level.byte_level_reference(file), encode)
+    return Conversion(files, loaded, framing_left_out(file))
 
 
 def _ranks(file: TokenizerFile) -> Iterator[tuple[bytes, int]]:
