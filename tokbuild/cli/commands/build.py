@@ -94,12 +94,12 @@ def _matches(path: Path) -> list[Path]:
 
 
 def _print_result(result: "BuildResult") -> None:
-    from tokbuild.bundle.card import report_sections
-
     report, place = result.report, printable(str(result.path))
     if result.up_to_date:
         typer.echo(f"{place} is up to date")
         return
+    from tokbuild.bundle.card import report_sections
+
     print_diagnostics(report.notes)
     typer.echo(f"Built {place}: {report.vocab_size:,} tokens\n")
     print_checks(report.checks, report.losses)
