@@ -56,9 +56,11 @@ def test_a_folders_settings_carry_over_and_show_in_a_diff(cli, tmp_path, kind, c
     assert ours.decode(expected) == theirs.decode(expected)
     assert ours.special_tokens_map == theirs.special_tokens_map
     assert imported(folder).comparison.losses == []
-    without = write(tmp_path / "c", tokenizer_json=ours.backend_tokenizer.to_str())
-    write(without, tokenizer_config_json={"padding_side": "right"})
-    assert "identical" not in cli("diff", tmp_path / "b", without).stdout
+    files = imported(folder).definition.files()
+    settings = json.loads(files["tokenizer_config.json"]).items()
+    rest = {name: value for name, value in settings if name not in config}
+    write(tmp_path / "c", tokenizer_json=files["tokenizer.json"], tokenizer_config_json=rest)
+    assert "breaking" in cli("diff", tmp_path / "b", tmp_path / "c").stdout
 
 
 def test_a_chat_that_would_lose_its_end_token_is_refused(tmp_path):

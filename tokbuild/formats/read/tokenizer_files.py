@@ -46,15 +46,11 @@ def digests_of(files: Files) -> dict[str, str]:
         return {name: file_digest(files[name]) for name in sorted(files)}
 
 
-def files_in(folder: Path) -> Files:
-    with disk_errors("read", folder):
-        return _existing(folder, names_to_read(lambda name: (folder / name).exists()))
-
-
 def files_of(path: Path) -> Files:
     """The files that go with the one that was named, or those of a folder."""
     if path.is_dir():
-        files = files_in(path)
+        with disk_errors("read", path):
+            files = _existing(path, names_to_read(lambda name: (path / name).exists()))
         return files | _unconventional(path) if files.keys().isdisjoint(VOCABULARIES) else files
     _check_size(path)
     name, folder = path.name.lower(), path.parent
