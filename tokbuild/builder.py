@@ -13,41 +13,47 @@ from tokbuild.schema.wrapper import Definition
 from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
-    from tokbuild.bundle.result import BuildResult
+    from tokbuild.bundle.result import BuildResult, Record
 
 
 def build(
     job: Job, counts: Counts, target: Path, lock: Lock, worker: Worker, force: bool = False
 ) -> "BuildResult":
-    # `tokbuild.train` stops after `learn`, and should not wait for these.
-    from tokbuild.bundle.folder import staged, write_card
-    from tokbuild.bundle.result import BuildResult, current_record, write_record
-    from tokbuild.learn.rare_tokens import rare_token_sections
-    from tokbuild.verify.report import verify_bundle
+    """Build the bundle, unless it is up to date, and write the lock."""
+    from tokbuild.bundle.result import BuildResult, current_record
 
     lock.check_sources(job)
-    record = current = job.is_repeatable and not force and current_record(target, job)
-    if record:
-        lock.check(record.lock)
-    else:
-        job.probe_evaluation()
-        plan = job.plan
-        require_packages(job.recipe.runtimes)
-        if counts.threads > 1:
-            worker.start()  # it imports transformers while this process learns
-        learned = learn(plan, counts)
-        learned.sections.update(rare_token_sections(plan, learned.file, counts))
-        counts.release()
-        definition = definition_of(job, learned)
-        with staged(target, worker) as folder:  # appears whole, or not at all
-            definition.write(folder)
-            report = verify_bundle(folder, job, definition, learned, counts.shares, worker)
-            write_card(folder, definition, report)
-            record = write_record(folder, job, definition, report)
-            lock.check(record.lock)
+    if current := job.is_repeatable and not force and current_record(target, job):
+        lock.check(current.lock)
+    record = current or _build_anew(job, counts, target, lock, worker)
     lock.save(record.lock)
     notes = [job.recipe.locate(note) for note in record.report.notes]
     return BuildResult(target, replace(record.report, notes=notes), up_to_date=bool(current))
+
+
+def _build_anew(job: Job, counts: Counts, target: Path, lock: Lock, worker: Worker) -> "Record":
+    if counts.threads > 1:
+        worker.start()  # it imports transformers while this process learns
+    # Neither an up-to-date build nor `tokbuild.train` should wait for these.
+    from tokbuild.bundle.folder import staged, write_card
+    from tokbuild.bundle.result import write_record
+    from tokbuild.learn.rare_tokens import rare_token_sections
+    from tokbuild.verify.new_bundle import verify_bundle
+
+    job.probe_evaluation()
+    plan = job.plan
+    require_packages(job.recipe.runtimes)
+    learned = learn(plan, counts)
+    learned.sections.update(rare_token_sections(plan, learned.file, counts))
+    counts.release()
+    definition = definition_of(job, learned)
+    with staged(target, worker) as folder:  # appears whole, or not at all
+        definition.write(folder)
+        report = verify_bundle(folder, job, definition, learned, counts.shares, worker)
+        write_card(folder, definition, report)
+        record = write_record(folder, job, definition, report)
+        lock.check(record.lock)
+    return record
 
 
 def train(job: Job, threads: int | None = None, cluster: str | None = None) -> Definition:

@@ -11,7 +11,6 @@ from tokbuild.corpus.labels import distinct_labels
 from tokbuild.corpus.sources import OpenSource, open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.plan import Plan, resolve
 from tokbuild.recipe.resolve.base import find_base
 from tokbuild.recipe.resolve.tokens import listed_entries
 from tokbuild.recipe.rules.job_rules import needs_counts
@@ -21,6 +20,7 @@ from tokbuild.system.atomic_files import disk_errors, file_digest, project_file
 
 if TYPE_CHECKING:
     from tokbuild.formats.read.tokenizer_source import TokenizerSource
+    from tokbuild.recipe.plan import Plan
 
 
 class Job:
@@ -48,12 +48,16 @@ class Job:
         if not faults:
             faults += recipe.expect.unknown_sources(distinct_labels(self.evaluation or self.corpus))
         if faults:
+            from tokbuild.recipe.plan import resolve
+
             with collecting(faults):
                 resolve(recipe, self._base_commit)
             raise recipe.refusal(faults)
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> "Plan":
+        from tokbuild.recipe.plan import resolve  # an up-to-date build needs no plan
+
         with self.recipe.locating():
             check_mixture(self.recipe, self.corpus, self.evaluation)
         return resolve(self.recipe, self._base_commit, self._has_split_words)
