@@ -25,7 +25,7 @@ Lineup = tuple[str, dict[str, "TokenizerFile"], list["Job"]]
 def compare(
     tokenizers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TOKENIZER]...", help="Bundle folders, files, recipes or Hub ids."),
+        typer.Argument(metavar="TOKENIZER", help="Bundle folders, files, recipes or Hub ids."),
     ] = None,
     since: Annotated[
         str | None,

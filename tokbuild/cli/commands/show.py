@@ -18,7 +18,7 @@ def show(
     tokenizer: TokenizerName,
     text: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TEXT]...", help="Text to follow through each stage."),
+        typer.Argument(metavar="TEXT", help="Text to follow through each stage."),
     ] = None,
     words: Annotated[
         bool, typer.Option("--words", help="Each TEXT is one word; no space is put between them.")
