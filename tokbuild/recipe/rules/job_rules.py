@@ -54,7 +54,8 @@ def job_faults(recipe: Recipe) -> Iterator[Diagnostic]:
         message = "an existing vocabulary keeps its ids, so new special tokens come last"
         yield Diagnostic(message, "remove `position`", ("special_tokens", "position"))
     for index, example in enumerate(recipe.expect.examples):
-        if example.tokens is example.ids is example.max_tokens is example.rendered is None:
+        expected = (example.tokens, example.ids, example.max_tokens, example.rendered)
+        if all(value is None for value in expected):
             help = "add `tokens`, `ids`, `max_tokens` or, for a chat, `rendered`"
             yield Diagnostic("the example expects nothing", help, ("expect", "examples", index))
     yield from exclude_faults(recipe)
