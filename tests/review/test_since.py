@@ -316,3 +316,18 @@ def test_compare_shows_the_old_beside_the_new(cli, clone, tmp_path):
     old, new = (result["figures"]["bytes_per_token"] for result in results)
     first_table = (tmp_path / "page.html").read_text(encoding="utf-8").split("</table>")[0]
     assert f"{new:.3f} ({new / old - 1:+.1%})" in first_table
+
+
+def test_parallel_text_is_read_as_it_was(review):
+    write("parallel/en.txt", LINES[2])
+    write("parallel/el.txt", LINES[0])
+    sources = [{"files": f"../parallel/{name}.txt"} for name in ("en", "el")]
+    sources = [source | {"parallel": source["files"]} for source in sources]
+    edit(MINE, "../data/*.txt", json.dumps(sources))
+    edit(MINE, "300", "270")
+    git("rm", "recipes/mine.lock")
+    commit()
+    edit(MINE, "270", "275")
+    effect = review()["recipes"][0]["difference"]["sample"]
+    assert sum(effect["old_parity"]["tokens"].values()) == effect["old"]["tokens"]
+    assert effect["new_parity"] != effect["old_parity"]

@@ -120,9 +120,12 @@ class Snapshot:
         return path
 
     def _source_inside(self, source: Source) -> Source:
-        if source.dataset:
-            return source.replace(dataset=self._inside(source.dataset))
-        return source.replace(files=list(map(self._inside, source.files)))
+        return source.replace(
+            files=list(map(self._inside, source.files)),
+            exclude=list(map(self._inside, source.exclude)),
+            dataset=source.dataset and self._inside(source.dataset),
+            parallel=source.parallel and self._inside(source.parallel),
+        )
 
     def _inside(self, written: str) -> str:
         path = Path(os.path.expanduser(written))
@@ -175,6 +178,7 @@ def _is_under(file: str, path: str) -> bool:
 def _corpus_patterns(recipe: Recipe) -> Iterator[str]:
     for source in recipe.corpus + recipe.evaluation:
         yield from [source.dataset] if source.dataset else source.files
+        yield from [source.parallel] if source.parallel else []
 
 
 def _base_files(root: Path, recipe: Recipe) -> list[Path]:

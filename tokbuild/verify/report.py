@@ -1,7 +1,6 @@
 """A build's report, as data. An up-to-date build reads it, and imports nothing that makes it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.system.section import Section
@@ -42,9 +41,3 @@ class Report:
     @property
     def figures(self) -> Figures | None:
         return self.measurement.total if self.measurement else None
-
-
-def verify_bundle(*arguments: Any) -> Report:
-    from tokbuild.verify.new_bundle import verify_bundle
-
-    return verify_bundle(*arguments)
