@@ -120,12 +120,13 @@ class Snapshot:
         return path
 
     def _source_inside(self, source: Source) -> Source:
-        return source.replace(
-            files=list(map(self._inside, source.files)),
-            exclude=list(map(self._inside, source.exclude)),
-            dataset=source.dataset and self._inside(source.dataset),
-            parallel=source.parallel and self._inside(source.parallel),
-        )
+        paths = {
+            "files": list(map(self._inside, source.files)),
+            "exclude": list(map(self._inside, source.exclude)),
+            "dataset": source.dataset and self._inside(source.dataset),
+            "parallel": source.parallel and self._inside(source.parallel),
+        }
+        return source.replace(**{key: value for key, value in paths.items() if value})
 
     def _inside(self, written: str) -> str:
         path = Path(os.path.expanduser(written))
