@@ -44,7 +44,7 @@ def _build_anew(job: Job, counts: Counts, target: Path, lock: Lock, worker: Work
     plan = job.plan
     require_packages(job.recipe.runtimes)
     learned = learn(plan, counts)
-    learned.sections.update(rare_token_sections(plan, learned.file, counts))
+    learned.sections.update(rare_token_sections(plan, learned, counts))
     counts.release()
     definition = definition_of(job, learned)
     with staged(target, worker) as folder:  # appears whole, or not at all

@@ -2,6 +2,8 @@ import json
 from collections import Counter
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from tests.learn.test_superwords import ENGLISH, recipe
 from tests.projects import BYTE_LEVEL, TEXT
@@ -84,3 +86,24 @@ def test_vocab_shows_counts_and_sorts_by_them(project, cli):
     lines = cli("vocab", path, *corpus, "--sort", "rare", "--grep", "^ab").stdout.splitlines()
     assert [line.split()[1:3] for line in lines] == [["0", '"ab"'], ["2", '"abc"']]
     assert "needs a `--corpus`" in cli("vocab", path, "--sort", "count").stderr
+
+
+@given(
+    st.lists(st.text("ab é", min_size=1, max_size=12), min_size=1),
+    st.sampled_from([{}, {"end_of_word_suffix": "</w>"}]),
+)
+def test_the_merge_loop_already_knows_what_encoding_would_count(texts, affix):
+    settings = {
+        "pre_tokenizer": "ByteLevel",
+        "model": {"type": "BPE", **affix},
+        "trainer": {"vocab_size": 525 if affix else 268, "allow_smaller": True},
+        "special_tokens": {"bos": "<s>"},
+    }
+    job = Job(read_recipe(settings), texts=texts)
+    learned = learn(job.plan, counts := Counts(job.corpus))
+    assume(learned.merge_uses is not None)
+    counted = rare_tokens.rare_token_sections(job.plan, learned, counts)
+    encoded = find_rare_tokens(learned.file, counts)
+    assert counted == ({"rare_tokens": encoded.section()} if encoded.learned else {})
+    uses = library_uses(learned.file, "\n".join(texts))
+    assert learned.merge_uses.tolist() == uses[len(uses) - len(learned.merge_uses) :]

@@ -80,7 +80,8 @@ class Block(NamedTuple):
 
     def lengths(self) -> Offsets:
         """The size of each non-empty document."""
-        sizes = np.diff(self._document_offsets()) - (self.offsets is None)
+        offsets = self._document_offsets()
+        sizes = offsets[1:] - offsets[:-1] - (self.offsets is None)
         return sizes[sizes > 0]
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Block":

@@ -108,9 +108,9 @@ def sample_parts(cut: Cut, size: int, max_bytes: int) -> list[Document]:
         if size > to_read:  # a part gives text by how often it was drawn, whatever its size
             read = list(map(in_passages, read))
             rate = 4 * max_bytes * shares[index] / max(1, sum(block.size for block in read))
-            kept = list(_kept(read, first, np.arange(_BUCKETS) < rate * _BUCKETS))
-            first += sum(len(block.lengths()) for block in read)
-            read = kept
+            for at, block in enumerate(read):
+                numbers = _bucket_numbers(first, len(block.lengths()))
+                read[at], first = block.keep(numbers < rate * _BUCKETS), first + len(numbers)
         blocks += read
     if not any(block.size for block in blocks):  # each place lay within one of a few huge documents
         blocks = list(head((block for part in parts for block in part.blocks()), to_read))
@@ -129,6 +129,8 @@ def _drawn_shares(sizes: NDArray[np.int64], to_read: int) -> NDArray[np.float64]
 
 def sample_blocks(blocks: Sequence[Block], max_bytes: int) -> list[Document]:
     """All of the documents if they fit. Otherwise some, with the long ones cut into passages."""
+    if blocks[1:] and all(b.offsets is not None and b.is_like(blocks[0]) for b in blocks):
+        blocks = [Block.joined(blocks)]  # each of a thousand small ones would cost its own calls
     if sum(block.lengths().sum() for block in blocks) > max_bytes:
         blocks = [in_passages(block, min(max_bytes, PASSAGE_BYTES)) for block in blocks]
         buckets = np.zeros(_BUCKETS, np.int64)

@@ -196,3 +196,17 @@ def _count_symbols(words: Sequences, totals: NDArray[np.int64]) -> None:
     for word in range(len(words.counts)):
         for symbol in words.symbols[words.offsets[word] : words.offsets[word + 1]]:
             totals[symbol] += words.counts[word]
+
+
+def token_counts(layout: Layout, size: int) -> NDArray[np.int64]:
+    """How often each of `size` tokens occurs in the corpus, as the layout now stands."""
+    totals = np.zeros(size + 1, np.int64)
+    _count_cells(layout, totals)
+    return totals[1:]
+
+
+@tight_kernel
+def _count_cells(layout: Layout, totals: NDArray[np.int64]) -> None:
+    for position in range(len(layout.cells)):
+        if layout.cells[position] > GAP:
+            totals[layout.cells[position]] += layout.weights[position >> BLOCK_BITS]

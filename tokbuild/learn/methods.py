@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, refuse
@@ -10,6 +11,10 @@ from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.steps import flatten
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.section import Section
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # By recipe key; the first whose key is set is run. Only that one's module is imported.
 METHODS = {
@@ -30,6 +35,8 @@ class Learned:
     file: TokenizerFile
     notes: list[Diagnostic] = field(default_factory=list)
     sections: dict[str, Section] = field(default_factory=dict)  # for the report, card and lock
+    # How often the corpus, before weights, uses the token of each merge; if learning shows that.
+    merge_uses: "NDArray[np.int64] | None" = None
 
 
 def learn(plan: Plan, counts: Counts) -> Learned:

@@ -12,6 +12,7 @@ from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import quoted
 from tokbuild.learn.layout import symbol_counts
+from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
 from tokbuild.learn.superwords import word_by_word
 from tokbuild.recipe.plan import Plan
@@ -64,12 +65,18 @@ class RareTokens:
         )
 
 
-def rare_token_sections(plan: Plan, file: TokenizerFile, counts: Counts) -> dict[str, Section]:
-    """For a build's report, if `file` was learned from the corpus."""
+def rare_token_sections(plan: Plan, learned: Learned, counts: Counts) -> dict[str, Section]:
+    """For a build's report, if the vocabulary was learned from the corpus."""
     if not needs_counts(plan.recipe):
         return {}
     base = plan.base if plan.recipe.extend else None
-    found = find_rare_tokens(file, counts, base)
+    model, uses = learned.file.model, learned.merge_uses
+    if isinstance(model, BPE) and model.merges and uses is not None:
+        by_id = np.zeros(len(model.vocab), np.int64)  # only merged tokens count as learned
+        by_id[model.vocab[model.product(*model.merges[0])] :][: len(uses)] = uses
+        found = rare_among(learned.file, TokenUses(by_id))
+    else:
+        found = find_rare_tokens(learned.file, counts, base)
     is_telling = found.learned or plan.recipe.expect.max_rare_tokens is not None
     return {"rare_tokens": found.section()} if is_telling else {}
 

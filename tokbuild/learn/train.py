@@ -1,6 +1,10 @@
 """Word counts -> a model with a vocabulary of exactly the size asked for."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
@@ -13,7 +17,7 @@ from tokbuild.learn.alphabet import (
 )
 from tokbuild.learn.bpe.merge_loop import learn_merges
 from tokbuild.learn.bpe.merged_token import joiner
-from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out
+from tokbuild.learn.layout import MAX_CELLS, Sequences, lay_out, token_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.unigram.em_loop import learn_pieces
 from tokbuild.learn.vetoes import token_rules
@@ -37,18 +41,22 @@ from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
+class _Trained(NamedTuple):
+    model: AnyModel
+    merge_uses: NDArray[np.int64] | None = None  # as in `Learned`
+
+
 def train(plan: Plan, counts: Counts) -> Learned:
     """The method of `trainer`."""
     file, recipe, notes = plan.file, plan.recipe, list[Diagnostic]()
     assert recipe.trainer
     words, added = counts(file), [token.content for token in file.added_tokens]
-    model = learn_model(
-        words, file.model, recipe.trainer, added, threads=counts.threads, pipeline=file
-    )
+    model, uses = _learn(words, file.model, recipe.trainer, added, counts.threads, file)
     if isinstance(model, WordPiece):
         is_fixed = recipe.model is not None and recipe.model.spells_out("max_input_chars_per_word")
         model, notes = fit_word_limit(model, words, is_fixed)
-    return Learned(with_learned(plan, model), notes)
+    is_unweighted = counts.unweighted() is counts
+    return Learned(with_learned(plan, model), notes, merge_uses=uses if is_unweighted else None)
 
 
 def with_learned(plan: Plan, model: AnyModel) -> TokenizerFile:
@@ -72,14 +80,26 @@ def learn_model(
     `pipeline` spares the vocabulary those affixed characters that it can never produce.
     BPE leaves up to `spare` entries for a second stage, which must then check the size.
     """
+    return _learn(words, model, trainer, added, threads, pipeline, spare).model
+
+
+def _learn(
+    words: WordCounts,
+    model: AnyModel,
+    trainer: Trainer,
+    added: Sequence[str],
+    threads: int,
+    pipeline: TokenizerFile | None,
+    spare: int = 0,
+) -> _Trained:
     reserved = frozenset(added)
     if isinstance(model, WordLevel):
-        learned: AnyModel = _learn_words(words, model, trainer, reserved, pipeline)
+        trained = _Trained(_learn_words(words, model, trainer, reserved, pipeline))
     else:
-        learned = _learn_subwords(words, model, trainer, reserved, threads, pipeline, spare)
+        trained = _learn_subwords(words, model, trainer, reserved, threads, pipeline, spare)
     if not spare:
-        require_filled(trainer, len(learned.vocab) + len(reserved))
-    return learned
+        require_filled(trainer, len(trained.model.vocab) + len(reserved))
+    return trained
 
 
 def numbered(tokens: list[str]) -> dict[str, int]:
@@ -108,7 +128,7 @@ def _learn_subwords(
     threads: int,
     pipeline: TokenizerFile | None,
     spare: int,
-) -> AnyModel:
+) -> _Trained:
     required = required_characters(pipeline, trainer) if pipeline else trainer.initial_alphabet
     if isinstance(model, Unigram) and model.byte_fallback:
         # If one of these were unknown, the literal text "<0x41>" would encode as that byte token.
@@ -127,12 +147,18 @@ def _learn_subwords(
     if isinstance(model, Unigram):
         unit_count = int(words.counts.min(initial=words.scale, where=words.counts > 0))
         pieces = learn_pieces(layout, tokens, size, trainer, reserved, allows, unit_count, threads)
-        return model.replace(vocab=pieces)
+        return _Trained(model.replace(vocab=pieces))
     join, min_count = joiner(model, reserved, allows), trainer.min_frequency * words.scale
+    first = len(tokens)
     merges = learn_merges(layout, tokens, size - spare, join, min_count, threads)
-    if isinstance(model, BPE):
-        return model.replace(vocab=numbered(tokens), merges=merges)
-    return model.replace(vocab=numbered(tokens))
+    if not isinstance(model, BPE):
+        return _Trained(model.replace(vocab=numbered(tokens)))
+    # The merge loop leaves every word as the model will encode it, unless it saw only a part of
+    # the text, the model takes words whole, or two merges make one token.
+    is_partial = trainer.min_word_count or trainer.limit_alphabet or trainer.character_coverage < 1
+    is_encoded = not (is_partial or model.ignore_merges) and len(merges) == len(tokens) - first
+    uses = token_counts(layout, len(tokens))[first:] // words.scale if is_encoded else None
+    return _Trained(model.replace(vocab=numbered(tokens), merges=merges), uses)
 
 
 def _spelling(words: WordCounts, pipeline: TokenizerFile | None) -> Spelling:

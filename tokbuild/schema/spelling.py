@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,7 +22,8 @@ BYTE_CHARACTERS = "".join(
 )
 _BYTE_OF_CHARACTER = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
 _BYTE_OF_TOKEN = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
-_ESCAPED_BYTES = {0xDC00 + byte: BYTE_TOKENS[byte] for byte in range(0x80, 0x100)}
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_SEPARATOR = "\x1e\0\x1f"  # no end of it is also its start, so it cannot overlap a neighbour
 
 
 def spell_bytes(data: bytes) -> str:
@@ -41,7 +44,8 @@ def show_bytes(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return data.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
+        text = data.decode(errors="surrogateescape")
+        return _ESCAPED_BYTE.sub(lambda found: BYTE_TOKENS[ord(found[0]) - 0xDC00], text)
 
 
 def space_marker(steps: list[Component]) -> str | None:
@@ -91,6 +95,18 @@ class Spelling:
     def readable(self, token: str) -> str:
         """The token as people are shown it, and as they type it in a recipe."""
         return show_bytes(self.to_bytes(token))
+
+    def all_readable(self, tokens: Collection[str]) -> list[str]:
+        """`readable` of each token. Many byte-level ones are far quicker to rewrite as one text."""
+        if self.byte_level and not self.byte_fallback:
+            joined = spell_bytes(_SEPARATOR.encode()).join(
+                [spell_bytes(token.encode()) if token in self.added else token for token in tokens]
+            )
+            with suppress(UnicodeEncodeError):
+                data = codecs.charmap_encode(joined, "strict", _BYTE_OF_CHARACTER)[0]
+                if len(texts := show_bytes(data).split(_SEPARATOR)) == len(tokens):
+                    return texts
+        return list(map(self.readable, tokens))
 
     def spell(self, text: str) -> str:
         """The vocabulary's spelling of a readable token: " a" -> "Ġa" or "▁a"."""

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
@@ -62,7 +62,6 @@ class Meter:
         # `get_vocab_size()` would copy the whole vocabulary in order to count added tokens.
         outside = sum(self.runtime.model.token_to_id(t) is None for t in self.spelling.added)
         self.vocab_size: int = self.runtime.get_vocab_size(with_added_tokens=False) + outside
-        self._holds_bytes = cache(lambda id_: self._is_byte_token(self.runtime.id_to_token(id_)))
         self._readable = cache(lambda id_: self.spelling.readable(self.runtime.id_to_token(id_)))
 
     def encode(self, documents: Sequence[Document]) -> list[list[int]]:
@@ -98,7 +97,7 @@ class Meter:
         tokens, size = by_id.total(), sum(usage.bytes for usage in usages)
         words = sum(usage.words or 0 for usage in usages)
         in_words = sum(usage.by_id.total() for usage in usages if usage.words)
-        byte_tokens = sum(count for id_, count in by_id.items() if self._holds_bytes(id_))
+        byte_tokens = sum(compress(by_id.values(), self._are_byte_tokens(by_id)))
         return Figures(
             documents=sum(usage.documents for usage in usages),
             bytes=size,
@@ -112,11 +111,17 @@ class Meter:
             renyi_efficiency=_renyi_efficiency(list(by_id.values()), self.vocab_size),
         )
 
-    def _is_byte_token(self, token: str) -> bool:
-        if self.spelling.byte_level:
-            data = self.spelling.to_bytes(token)
-            return data.decode(errors="ignore").encode() != data
-        return self.spelling.byte_fallback and token.startswith("<0x") and token in BYTE_TOKENS
+    def _are_byte_tokens(self, ids: Iterable[int]) -> Iterable[bool]:
+        spelling, tokens = self.spelling, list(map(self.runtime.id_to_token, ids))
+        if not spelling.byte_level:
+            named = set(BYTE_TOKENS if spelling.byte_fallback else ())
+            return map(named.__contains__, tokens)
+        # Only a token that is shown with a byte's name can hold a part of a character.
+        data = (
+            spelling.to_bytes(token) if "<0x" in shown else b""
+            for token, shown in zip(tokens, spelling.all_readable(tokens), strict=True)
+        )
+        return (own.decode(errors="ignore").encode() != own for own in data)
 
 
 def measure(file: TokenizerFile, documents: Sequence[Document]) -> Figures:
