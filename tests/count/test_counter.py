@@ -278,7 +278,7 @@ def test_known_pipelines_are_exact_and_cut_between_words(name):
     pipeline = pipeline_of(*KNOWN[name], [{"content": "<s>", "lstrip": True}])
     assert_exact(pipeline, prose(100))
     compiled = compile.CompiledPipeline(pipeline)
-    assert compiled.is_safe("α", " ")
+    assert compiled.is_safe("α", " ") == (name not in ("exaone", "superbpe"))  # which span words
     assert not any(isinstance(stage, Library) for stage in compiled.stages)
 
 

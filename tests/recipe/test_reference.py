@@ -27,7 +27,7 @@ def test_it_is_a_valid_schema_that_describes_every_key(cli):
     schema = json.loads(cli("schema").stdout)
     Draft202012Validator.check_schema(schema)
     models = [schema, *schema["$defs"].values()]
-    fields = [entry for model in models for entry in model["properties"].items()]
+    fields = [entry for model in models for entry in model.get("properties", {}).items()]
     assert [name for name, field in fields if name != "type" and "description" not in field] == []
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.diagnostics import Diagnostic, refuse
 from tokbuild.learn.portable import make_portable
-from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.steps import flatten
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.section import Section
@@ -15,6 +14,8 @@ from tokbuild.system.section import Section
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from tokbuild.recipe.plan import Plan
 
 # By recipe key; the first whose key is set is run. Only that one's module is imported.
 METHODS = {
@@ -39,7 +40,7 @@ class Learned:
     merge_uses: "NDArray[np.int64] | None" = None
 
 
-def learn(plan: Plan, counts: Counts) -> Learned:
+def learn(plan: "Plan", counts: Counts) -> Learned:
     method = next((method for key, method in METHODS.items() if _is_set(plan.recipe, key)), None)
     learned: Learned = resolve_name(method)(plan, counts) if method else Learned(plan.file)
     notes = list(dict.fromkeys(learned.notes + _typed_ids(plan, learned.file)))
@@ -58,7 +59,7 @@ def _is_set(section: object, key: str) -> bool:
     )
 
 
-def _typed_ids(plan: Plan, file: TokenizerFile) -> list[Diagnostic]:
+def _typed_ids(plan: "Plan", file: TokenizerFile) -> list[Diagnostic]:
     """A pasted id means nothing to a new vocabulary, but beside an old one it must hold."""
     typed = [item for item in plan.declared if item.entry.id is not None]
     ids = file.token_ids() if typed else {}

@@ -16,7 +16,6 @@ from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
 from tokbuild.learn.superwords import word_by_word
 from tokbuild.recipe.plan import Plan
-from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.rules.method_rules import lets_words_through
 from tokbuild.recipe.training import SAMPLE_BYTES
 from tokbuild.schema.models import BPE, Unigram, affixes_of, ids_of
@@ -67,7 +66,7 @@ class RareTokens:
 
 def rare_token_sections(plan: Plan, learned: Learned, counts: Counts) -> dict[str, Section]:
     """For a build's report, if the vocabulary was learned from the corpus."""
-    if not needs_counts(plan.recipe):
+    if not plan.recipe.needs_corpus:
         return {}
     base = plan.base if plan.recipe.extend else None
     model, uses = learned.file.model, learned.merge_uses

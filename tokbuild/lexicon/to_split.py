@@ -12,8 +12,6 @@ import tokenizers
 from pydantic import Field
 
 from tokbuild.diagnostics import Diagnostic, Location, TokbuildError, library_errors, quoted, refuse
-from tokbuild.lexicon.longest_match import Patterns
-from tokbuild.lexicon.trie import longest_match
 from tokbuild.schema.component import Component, RegexPattern, Text, listed, pattern_text
 from tokbuild.schema.pre_tokenizers import Split
 from tokbuild.system.atomic_files import project_file, read_text
@@ -71,6 +69,10 @@ def compile_lexicon(lexicon: Lexicon, root: Path) -> Split:
             "put one word on each line",
             ("words",),
         )
+    # Every recipe loads this module for the model above, and few need the compiler.
+    from tokbuild.lexicon.longest_match import Patterns
+    from tokbuild.lexicon.trie import longest_match
+
     regex = longest_match(words, Patterns(lexicon.patterns))
     with library_errors("the Lexicon does not compile", "use fewer words or simpler patterns"):
         tokenizers.Regex(regex)

@@ -20,7 +20,6 @@ from tokbuild.measure.sweep_result import Findings, Sweep, Variant, told_once, w
 from tokbuild.recipe.checking import read_recipe
 from tokbuild.recipe.job import Job
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.variants import key_of, settings_text
 from tokbuild.schema.models import BPE
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -100,7 +99,7 @@ class _Trained:
         self._base = job.plan.base if job.recipe.extend else None
         self._sizes = SmallerSizes(job.plan, learned.file)
         self._notes = list(map(job.recipe.locate, learned.notes))
-        self._uses = token_uses(learned.file, counts) if needs_counts(job.recipe) else None
+        self._uses = token_uses(learned.file, counts) if job.recipe.needs_corpus else None
         with progress.stage("Measuring"):
             self._meter = Meter(learned.file)
             sample = sample.affordable_for(learned.file)

@@ -6,7 +6,6 @@ from pathlib import Path
 from tokbuild.corpus.sources import check_corpus
 from tokbuild.diagnostics import collecting, nearest
 from tokbuild.recipe.model import InvalidRecipe, Recipe
-from tokbuild.recipe.plan import resolve
 
 _TOKENS = {"special_tokens", "added_tokens"}
 _AFTERWARDS = {"post_processor", "decoder", "truncation", "padding", "wrapper", "expect"}
@@ -38,6 +37,8 @@ def read_recipe(recipe: Recipe | str | Path) -> Recipe:
         more = check_corpus(rest.corpus, rest.root, "corpus")
         more += check_corpus(rest.evaluation, rest.root, "evaluation")
         if not rest.base:  # which may have to be downloaded
+            from tokbuild.recipe.plan import resolve
+
             with collecting(more):
                 resolve(rest)
         trusted = [

@@ -11,9 +11,7 @@ from tokbuild.corpus.labels import distinct_labels
 from tokbuild.corpus.sources import OpenSource, open_corpus, open_iterable
 from tokbuild.diagnostics import Diagnostic, Key, TokbuildError, collecting
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.resolve.base import find_base
 from tokbuild.recipe.resolve.tokens import listed_entries
-from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.recipe.rules.mixture_rules import check_mixture
 from tokbuild.recipe.steps import flatten
 from tokbuild.system.atomic_files import disk_errors, file_digest, project_file
@@ -40,7 +38,7 @@ class Job:
         faults: list[Diagnostic] = []
         with collecting(faults):
             self.corpus = self._open("corpus") if texts is None else [open_iterable(texts)]
-            if needs_counts(recipe) and not self.corpus:
+            if recipe.needs_corpus and not self.corpus:
                 help = "add `corpus: FILE`; in Python, `corpus=` takes any iterable of strings"
                 raise TokbuildError.of("there is no `corpus` to learn from", help, ("corpus",))
         with collecting(faults):
@@ -103,8 +101,11 @@ class Job:
 
     @cached_property
     def _base_files(self) -> "TokenizerSource | None":
-        base = self.recipe.base
-        return find_base(base, self.recipe.root, self._base_commit) if base else None
+        if not (base := self.recipe.base):
+            return None
+        from tokbuild.recipe.resolve.base import find_base
+
+        return find_base(base, self.recipe.root, self._base_commit)
 
     def _open(self, key: str) -> list[OpenSource]:
         recipe = self.recipe

@@ -136,6 +136,10 @@ class Recipe(Strict):
         return {name: section for name, section in self if isinstance(section, MethodSection)}
 
     @property
+    def needs_corpus(self) -> bool:
+        return any(section.needs_corpus for section in self.methods.values())
+
+    @property
     def path(self) -> Path | None:
         return self._path
 

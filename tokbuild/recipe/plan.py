@@ -52,7 +52,7 @@ from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.schema.wrapper import Definition
 
 if TYPE_CHECKING:
-    from tokbuild.formats.read.comparison import Comparison
+    from tokbuild.formats.read.differences import Comparison
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from tokbuild.diagnostics import TokbuildError
 from tokbuild.loading import names_recipe
 from tokbuild.measure.inputs import built_in_sample, sample_of
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.rules.job_rules import needs_counts
 from tokbuild.review.difference import Difference, Verdict, diff_tokenizers
 from tokbuild.review.git import Revision
 from tokbuild.review.history import History, Versions
@@ -76,7 +75,7 @@ def _is_recipe(path: Path) -> bool:
     """A buildable recipe, or an invalid one whose first line, or its lock's, names tokbuild."""
     with suppress(TokbuildError):
         recipe = Recipe.from_file(path)
-        return bool((recipe.model or recipe.base) and (recipe.corpus or not needs_counts(recipe)))
+        return bool((recipe.model or recipe.base) and (recipe.corpus or not recipe.needs_corpus))
     for marked, mark in zip((path, path.with_suffix(".lock")), _FIRST_LINE_MARKS, strict=True):
         with suppress(OSError), marked.open("rb") as file:
             if mark in file.readline(200):

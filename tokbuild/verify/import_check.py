@@ -1,6 +1,6 @@
 """The load test's line for a tokenizer that was imported."""
 
-from tokbuild.formats.read.comparison import Comparison
+from tokbuild.formats.read.differences import Comparison
 from tokbuild.verify.checks import Check
 
 

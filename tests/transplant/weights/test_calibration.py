@@ -12,8 +12,8 @@ from tests.transplant import tiny
 from tests.transplant.tiny import TEXT, model_for, tokenizer_for, trained
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.transplant.planning.adapt_plan import plan_adaptation
+from tokbuild.transplant.planning.calibration_text import split_corpus
 from tokbuild.transplant.planning.definitions import definition_of
-from tokbuild.transplant.planning.passages import split_corpus
 from tokbuild.transplant.weights import scoring
 from tokbuild.transplant.weights.adapting import adapt, apply_plan, model_info
 from tokbuild.transplant.weights.calibration import Calibration

@@ -11,7 +11,7 @@ from tokbuild.diagnostics import printable
 
 if TYPE_CHECKING:
     from tokbuild.transplant.other_files import OtherFiles
-    from tokbuild.transplant.planning.adapt_report import AdaptReport, Agreement, Loss
+    from tokbuild.transplant.planning.adapt_report import AdaptReport, EncoderAgreement, Loss
 
 _LONGEST_LIST = 8
 
@@ -38,7 +38,7 @@ def adapt(
     from tokbuild.system.extras import require_extra
 
     require_extra("adapt", "moving a model")
-    from tokbuild.transplant.planning.passages import sample_documents
+    from tokbuild.transplant.planning.calibration_text import sample_documents
     from tokbuild.transplant.saved_model import adapt_folder
 
     sources = open_sources(corpus, sample_by, column)
@@ -95,7 +95,7 @@ def _print_loss(loss: "Loss") -> None:
     print_rows([("before", f"{loss.before:.3f}", ""), *rows], indent=2)
 
 
-def _print_agreement(found: "Agreement") -> None:
+def _print_agreement(found: "EncoderAgreement") -> None:
     from tokbuild.transplant.planning.adapt_report import percent
 
     typer.echo(f"\nSame tokens: {percent(found.same_tokens)} of {found.texts:,} texts")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tokbuild.diagnostics import quoted
-from tokbuild.formats.export import byte_level, llama_cpp, pieces
+from tokbuild.formats.export import byte_level, llama_cpp, piece_list
 from tokbuild.formats.export.checked import Conversion, Encode, LoadedExport, compare_ids
 from tokbuild.formats.export.normalization_table import normalization_table
 from tokbuild.formats.export.obstacles import Limit, Obstacle, merge_obstacles, no_place_for
@@ -72,11 +72,11 @@ def compare_gguf(path: Path, definition: Definition, texts: Sequence[str] = ()) 
 def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None = None) -> None:
     """Write every `tokenizer.*` key. `size` fills the vocabulary up to an embedding's rows."""
     file, model = definition.file, definition.file.model
-    types = pieces.piece_types(file)
+    types = piece_list.piece_types(file)
     spare = range(len(types), size or 0)
     writer.add_token_list([*types, *(f"[PAD{id_}]" for id_ in spare)])
     writer.add_token_types(
-        [*map(int, types.values()), *[int(pieces.PieceType.UNUSED)] * len(spare)]
+        [*map(int, types.values()), *[int(piece_list.PieceType.UNUSED)] * len(spare)]
     )
     if isinstance(model, BPE) and (name := llama_cpp.pre_tokenizer_name(file)):
         writer.add_tokenizer_model("gpt2")
@@ -87,7 +87,7 @@ def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None
         pipeline = _pipeline(file)
         writer.add_tokenizer_model("llama" if isinstance(model, BPE) else "t5")
         writer.add_tokenizer_pre("default")
-        writer.add_token_scores([*pieces.piece_scores(file), *[0.0] * len(spare)])
+        writer.add_token_scores([*piece_list.piece_scores(file), *[0.0] * len(spare)])
         writer.add_add_space_prefix(pipeline.spacing.add_dummy_prefix)
         writer.add_remove_extra_whitespaces(pipeline.spacing.remove_extra_whitespaces)
         if table := normalization_table(pipeline.rewrites):
@@ -130,7 +130,7 @@ def _piece_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
         nearest = "use `normalizer: Nmt` and "
         nearest += "`pre_tokenizer: [WhitespaceSplit, {type: Metaspace, prepend_scheme: always}]`"
         yield Obstacle(reason, nearest, ("pre_tokenizer",))
-    yield from pieces.vocabulary_obstacles(file)
+    yield from piece_list.vocabulary_obstacles(file)
 
 
 def _pipeline(file: TokenizerFile) -> PiecePipeline:

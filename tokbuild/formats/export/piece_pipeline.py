@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tokbuild.formats.export import obstacles as rules
 from tokbuild.formats.export.normalization_table import normalized
 from tokbuild.formats.export.obstacles import Limit, Obstacle
-from tokbuild.formats.export.pieces import isolated_pieces
+from tokbuild.formats.export.piece_list import isolated_pieces
 from tokbuild.schema import normalizers, pre_tokenizers
 from tokbuild.schema.component import (
     Component,

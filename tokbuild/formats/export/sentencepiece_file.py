@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tokbuild.diagnostics import library_errors, quoted
-from tokbuild.formats.export import pieces
+from tokbuild.formats.export import piece_list
 from tokbuild.formats.export.checked import Conversion, LoadedExport, framing_left_out
 from tokbuild.formats.export.control_tokens import CONTROL_TOKENS_LEFT_OUT, encode_between
 from tokbuild.formats.export.normalization_table import normalization_table
@@ -41,18 +41,20 @@ def obstacles(definition: Definition) -> Iterator[Obstacle | Limit]:
         reason = f"it treats spaces around the added {quoted(plain[0])} as within any other text"
         nearest = "make it a special token, or use Metaspace alone with `prepend_scheme: never`"
         yield Obstacle(reason, nearest, ("added_tokens",), "cutting the text at added tokens")
-    yield from pieces.vocabulary_obstacles(file)
+    yield from piece_list.vocabulary_obstacles(file)
 
 
 def convert(definition: Definition, out: Path) -> Conversion:
     from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
     file, pipeline = definition.file, _pipeline(definition.file)
-    types, ids = pieces.piece_types(file), file.token_ids()
+    types, ids = piece_list.piece_types(file), file.token_ids()
     proto = sentencepiece_model_pb2.ModelProto(
         pieces=[
             {"piece": piece, "type": kind, "score": score}
-            for (piece, kind), score in zip(types.items(), pieces.piece_scores(file), strict=True)
+            for (piece, kind), score in zip(
+                types.items(), piece_list.piece_scores(file), strict=True
+            )
         ],
         trainer_spec={
             "model_type": file.model.type.upper(),

@@ -4,8 +4,8 @@ from dataclasses import asdict, replace
 
 from tokbuild import progress
 from tokbuild.diagnostics import Diagnostic, TokbuildError, quoted
-from tokbuild.formats.read.comparison import Comparison, compare
 from tokbuild.formats.read.conversion import cache_key
+from tokbuild.formats.read.differences import Comparison, compare
 from tokbuild.formats.read.draft import Draft
 from tokbuild.formats.read.file_faults import some_of
 from tokbuild.formats.read.observation import NoRuntime, observe_library

@@ -7,7 +7,7 @@ from pathlib import Path
 from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.formats import hub
-from tokbuild.formats.read.comparison import Comparison
+from tokbuild.formats.read.differences import Comparison
 from tokbuild.formats.read.draft import ReadOptions
 from tokbuild.formats.read.fidelity import check_fidelity
 from tokbuild.formats.read.tokenizer_files import files_of

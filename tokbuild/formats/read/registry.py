@@ -25,7 +25,7 @@ from tokbuild.formats.read.tokenizer_files import (
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
 
-class Reader(Protocol):
+class FormatModule(Protocol):
     """What a format's module defines."""
 
     def recognises(self, path: Path) -> bool: ...
@@ -39,7 +39,7 @@ class Reader(Protocol):
 
 
 class ImportFormat(NamedTuple):
-    reader: Reader
+    reader: FormatModule
     file_names: tuple[str, ...]  # the conventional ones, which transformers looks for
     is_in_transformers: bool = True  # whether AutoTokenizer's reading of a folder is followed
     takes_pattern: bool = False

@@ -22,10 +22,6 @@ _UNUSED_BY = {
 }
 
 
-def needs_counts(recipe: Recipe) -> bool:
-    return any(section.needs_corpus for section in recipe.methods.values())
-
-
 def job_faults(recipe: Recipe) -> Iterator[Diagnostic]:
     jobs = list(recipe.methods)
     has_vocab = recipe.model is not None and recipe.model.vocab is not None

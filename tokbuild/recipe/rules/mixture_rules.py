@@ -7,7 +7,6 @@ from tokbuild.corpus.parallel import parallel_texts
 from tokbuild.corpus.sources import OpenSource
 from tokbuild.diagnostics import Diagnostic, collecting, refuse
 from tokbuild.recipe.model import Recipe
-from tokbuild.recipe.rules.job_rules import needs_counts
 
 _ROUNDING = 0.0101  # lets three sources have 0.33 each
 _ADD_PARALLEL = "give each language's source a `parallel` file with the same content"
@@ -42,7 +41,7 @@ def _share_faults(corpus: Sequence[OpenSource]) -> Iterator[Diagnostic]:
 def _balance_faults(recipe: Recipe, corpus: Sequence[OpenSource]) -> Iterator[Diagnostic]:
     if not recipe.balance:
         return
-    if not needs_counts(recipe):
+    if not recipe.needs_corpus:
         message = "`balance` weighs the corpus, and this recipe learns nothing from one"
         help = "add `trainer`, `extend.new_tokens` or `prune`, or remove `balance`"
         yield Diagnostic(message, help, ("balance",))

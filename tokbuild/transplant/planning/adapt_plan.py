@@ -6,6 +6,14 @@ from typing import Any, NamedTuple
 
 from tokbuild.diagnostics import Diagnostic, TokbuildError, refuse
 from tokbuild.schema.wrapper import Definition
+from tokbuild.transplant.planning.calibration_text import (
+    CalibrationText,
+    ComparisonText,
+    Task,
+    compare_tokens,
+    encode_sample,
+    split_corpus,
+)
 from tokbuild.transplant.planning.fit import role_faults
 from tokbuild.transplant.planning.id_order import (
     HIGHEST_ID_MARKER,
@@ -15,14 +23,6 @@ from tokbuild.transplant.planning.id_order import (
 )
 from tokbuild.transplant.planning.id_remapping import ConfigChange, remap_ids
 from tokbuild.transplant.planning.model_config import ModelConfig
-from tokbuild.transplant.planning.passages import (
-    CalibrationText,
-    ComparisonText,
-    Task,
-    compare_tokens,
-    encode_sample,
-    split_corpus,
-)
 from tokbuild.transplant.planning.roles import model_roles, role_ids
 from tokbuild.transplant.planning.template_checks import chat_faults, template_faults
 from tokbuild.transplant.planning.token_matching import TokenMapping, match

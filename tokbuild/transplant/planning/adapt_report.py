@@ -38,7 +38,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class EncoderAgreement:
     """An encoder before and after: its tokens, and the cosine of its mean-pooled output."""
 
     texts: int
@@ -56,7 +56,7 @@ class AdaptReport:
     changes: list[ChangedSetting]
     compared: bool  # whether the model could be run to compare its output on shared tokens
     loss: Loss | None
-    agreement: Agreement | None
+    agreement: EncoderAgreement | None
     needs_fine_tuning: bool
     verdict: str
     warnings: list[Diagnostic]
@@ -68,7 +68,9 @@ def describe(change: ConfigChange, plan: AdaptPlan) -> ChangedSetting:
     return ChangedSetting(str(setting), change.old, change.new, token)
 
 
-def judge(rows: RowCounts, loss: Loss | None, agreement: Agreement | None) -> tuple[bool, str]:
+def judge(
+    rows: RowCounts, loss: Loss | None, agreement: EncoderAgreement | None
+) -> tuple[bool, str]:
     """Whether fine-tuning is needed, and why."""
     if loss and loss.unknown_share > _MAX_UNKNOWN_SHARE:
         return True, (

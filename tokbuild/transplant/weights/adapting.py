@@ -17,9 +17,9 @@ from tokbuild import progress
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.transplant.planning.adapt_plan import AdaptPlan, ModelInfo, plan_adaptation
 from tokbuild.transplant.planning.adapt_report import AdaptReport, Loss, describe, judge
+from tokbuild.transplant.planning.calibration_text import CalibrationText, Corpus, read_documents
 from tokbuild.transplant.planning.definitions import definition_of
 from tokbuild.transplant.planning.model_config import POSITIONS
-from tokbuild.transplant.planning.passages import CalibrationText, Corpus, read_documents
 from tokbuild.transplant.planning.roles import with_roles
 from tokbuild.transplant.weights import tensors
 from tokbuild.transplant.weights.calibration import Calibration

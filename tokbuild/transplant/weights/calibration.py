@@ -13,7 +13,7 @@ import torch
 
 from tokbuild import progress
 from tokbuild.transplant.planning.adapt_plan import AdaptPlan
-from tokbuild.transplant.planning.passages import CalibrationText
+from tokbuild.transplant.planning.calibration_text import CalibrationText
 from tokbuild.transplant.weights.rows import Weighting, batches, uniform, weighted_means
 from tokbuild.transplant.weights.scoring import Predictor
 from tokbuild.transplant.weights.tensors import Model, VocabTensor

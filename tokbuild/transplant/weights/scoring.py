@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy, linear, scaled_dot_product_attent
 from tokbuild import progress
 from tokbuild.diagnostics import library_errors
 from tokbuild.schema.wrapper import Role
-from tokbuild.transplant.planning.passages import Task
+from tokbuild.transplant.planning.calibration_text import Task
 from tokbuild.transplant.planning.template_checks import prefix_and_suffix, template_of
 from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 from tokbuild.transplant.weights.rows import batches

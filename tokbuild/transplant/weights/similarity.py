@@ -4,8 +4,8 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from tokbuild import progress
-from tokbuild.transplant.planning.adapt_report import Agreement
-from tokbuild.transplant.planning.passages import ComparisonText
+from tokbuild.transplant.planning.adapt_report import EncoderAgreement
+from tokbuild.transplant.planning.calibration_text import ComparisonText
 from tokbuild.transplant.planning.template_checks import prefix_and_suffix, template_of
 from tokbuild.transplant.planning.vocabulary_index import VocabularyIndex
 from tokbuild.transplant.weights.output_check import output_of
@@ -25,9 +25,9 @@ def embed(model: Model, vocabulary: VocabularyIndex, passages: list[list[int]]) 
     return torch.stack(pooled)
 
 
-def agreement(text: ComparisonText, before: torch.Tensor, after: torch.Tensor) -> Agreement:
+def agreement(text: ComparisonText, before: torch.Tensor, after: torch.Tensor) -> EncoderAgreement:
     cosines = cosine_similarity(before, after).cpu()
     mean = cosines @ torch.tensor(text.weights)
     unrelated = cosine_similarity(before, before.roll(1, 0)).mean()
     figures = (round(figure.item(), 4) for figure in (mean, cosines.min(), unrelated))
-    return Agreement(text.passages, text.same_share, len(cosines), *figures)
+    return EncoderAgreement(text.passages, text.same_share, len(cosines), *figures)
