@@ -21,8 +21,8 @@ def split(pattern: dict[str, str], **more: str) -> dict[str, Any]:
 BYTE_LEVEL = {"pre_tokenizer": "ByteLevel"}
 LLAMA_3 = split({"Preset": "llama3"}, normalizer="NFC")
 DIGITS = {"pre_tokenizer": [{"type": "Split", "pattern": {"Regex": RIGHT_TO_LEFT}}, "ByteLevel"]}
-SCRIPTS = {"pre_tokenizer": ["UnicodeScripts", "ByteLevel"]}
 METASPACE = {"pre_tokenizer": "Metaspace", "model": {"type": "BPE", "byte_fallback": True}}
+SCRIPTS = METASPACE | {"pre_tokenizer": ["Metaspace", "UnicodeScripts"]}
 WORDPIECE = {
     "normalizer": {"type": "BertNormalizer", "lowercase": True, "strip_accents": False},
     "pre_tokenizer": "BertPreTokenizer",
@@ -84,7 +84,7 @@ CASES = {
     "regex": variant("A user's regex", split({"Regex": OWN_REGEX}), OWN_REGEX),
     "lexicon": variant("Lexicon", {"pre_tokenizer": [LEXICON, "ByteLevel"]}),
     "digits": variant("Digits grouped from the right", DIGITS)._replace(slack=2),
-    "scripts": variant("UnicodeScripts", SCRIPTS)._replace(slack=2),
+    "scripts": variant("Metaspace, UnicodeScripts", SCRIPTS)._replace(slack=2),
     "wordpiece": Case("WordPiece", "english", 32_000, WORDPIECE, ("tokenizers_wordpiece",), 12),
     "unigram-english": Case("Unigram", "english", 32_000, UNIGRAM, ("sentencepiece",), 10),
     "unigram-multi": Case("Unigram", "multi", 32_000, UNIGRAM, ("sentencepiece",), 10),

@@ -10,7 +10,6 @@ import typer
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json
 from tokbuild.cli.sections import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
-from tokbuild.system.threads import thread_count
 from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
@@ -46,18 +45,16 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Check, train, write, test and lock each recipe."""
+    from tokbuild import builder
+    from tokbuild.bundle.build_order import bases_first
+    from tokbuild.bundle.lock import Lock
+    from tokbuild.count.lazy_counts import Counts
+    from tokbuild.recipe.checking import read_recipe
+    from tokbuild.recipe.job import Job
+
     outcomes: list[dict[str, Any]] = []
     claimed: dict[str, Path] = {}
     with Worker() as worker:  # one for all the recipes
-        if thread_count(threads) > 1:
-            worker.start()  # first, so that it imports beside this process
-        from tokbuild import builder
-        from tokbuild.bundle.build_order import bases_first
-        from tokbuild.bundle.lock import Lock
-        from tokbuild.count.lazy_counts import Counts
-        from tokbuild.recipe.checking import read_recipe
-        from tokbuild.recipe.job import Job
-
         for path in bases_first([match for given in recipes for match in _matches(given)], out):
             try:
                 recipe = read_recipe(path)
