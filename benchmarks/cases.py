@@ -20,7 +20,12 @@ def split(pattern: dict[str, str], **more: str) -> dict[str, Any]:
 
 BYTE_LEVEL = {"pre_tokenizer": "ByteLevel"}
 LLAMA_3 = split({"Preset": "llama3"}, normalizer="NFC")
-DIGITS = {"pre_tokenizer": [{"type": "Split", "pattern": {"Regex": RIGHT_TO_LEFT}}, "ByteLevel"]}
+DIGITS = {
+    "pre_tokenizer": [
+        {"type": "Split", "pattern": {"Regex": RIGHT_TO_LEFT}},
+        *split({"Preset": "o200k"})["pre_tokenizer"],
+    ]
+}
 METASPACE = {"pre_tokenizer": "Metaspace", "model": {"type": "BPE", "byte_fallback": True}}
 SCRIPTS = METASPACE | {"pre_tokenizer": ["Metaspace", "UnicodeScripts"]}
 WORDPIECE = {

@@ -10,6 +10,7 @@ from tokbuild.formats.export.registry import require_packages
 from tokbuild.learn.methods import Learned, learn
 from tokbuild.recipe.job import Job
 from tokbuild.schema.wrapper import Definition
+from tokbuild.system.memory import require_for_testing
 from tokbuild.system.worker import Worker
 
 if TYPE_CHECKING:
@@ -43,9 +44,12 @@ def _build_anew(job: Job, counts: Counts, target: Path, lock: Lock, worker: Work
     job.probe_evaluation()
     plan = job.plan
     require_packages(job.recipe.runtimes)
+    if (trainer := job.recipe.trainer) and not trainer.allow_smaller:
+        require_for_testing(trainer.vocab_size)  # a refusal should not wait for the training
     learned = learn(plan, counts)
     learned.sections.update(rare_token_sections(plan, learned, counts))
     counts.release()
+    require_for_testing(len(learned.file.model.vocab))
     definition = definition_of(job, learned)
     with staged(target, worker) as folder:  # appears whole, or not at all
         definition.write(folder)

@@ -35,16 +35,23 @@ def _escaped(readable: Sequence[str]) -> str:
 
 
 def _origins(file: TokenizerFile, ids: dict[str, int], column: str) -> list[str]:
-    model, spelling = file.model, Spelling.of(file)
-    origins = dict.fromkeys(BYTE_TOKENS if spelling.byte_fallback else (), "byte")
+    """By id, which has no gaps: a list is quicker than a dictionary of a million tokens."""
+    model, spelling, origins = file.model, Spelling.of(file), [""] * len(ids)
     if isinstance(model, BPE):
-        shown = dict(zip(ids, column.replace('"', '\\"').split("\n"), strict=True))
-        skipped = len(spelling.prefix)
-        for left, right in reversed(model.merges):  # so that a token's first merge stays
-            origins[left + right[skipped:]] = f'merge "{shown[left]}" + "{shown[right]}"'
+        shown, (parts, products, _) = column.replace('"', '\\"').split("\n"), model.merge_ids()
+        # Last first, so that a token's first merge is the one that stays.
+        for made, left, right in zip(products[::-1], parts[-2::-2], parts[::-2], strict=True):
+            origins[made] = f'merge "{shown[left]}" + "{shown[right]}"'
     elif isinstance(model, Unigram):
-        origins = {piece: f"piece, score {score:g}" for piece, score in model.vocab} | origins
-    origins |= {t.content: "special" if t.special else "added" for t in file.added_tokens}
+        origins[: len(model.vocab)] = [f"piece, score {score:g}" for _, score in model.vocab]
+    for token in ids.keys() & (BYTE_TOKENS if spelling.byte_fallback else ()):
+        if not origins[ids[token]].startswith("merge"):
+            origins[ids[token]] = "byte"
+    for added in file.added_tokens:
+        origins[added.id] = "special" if added.special else "added"
     single = "byte" if spelling.byte_level else "character"
     multiple = "word" if isinstance(model, BPE | WordLevel) else "piece"
-    return [origins.get(t) or (multiple if spelling.bare(t)[1:] else single) for t in ids]
+    return [
+        origin or (multiple if spelling.bare(token)[1:] else single)
+        for token, origin in zip(ids, origins, strict=True)
+    ]

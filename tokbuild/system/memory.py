@@ -4,13 +4,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from tokbuild.diagnostics import TokbuildError
 from tokbuild.system.sizes import size_setting
 
 _TOO_SMALL_TO_MATTER = 64 << 20
 _GROWTH = 2  # a full table is moved into one of twice its size
+_TEST_BYTES, _TEST_BYTES_PER_TOKEN = 50_000_000, 1400  # in each process, as measured for BPE
+_THREAD_ARENAS = 128 << 20  # address space that malloc reserves for the library's threads
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _COUNTING_HELP = (
     "set `max_bytes` on the largest sources; "
@@ -39,16 +41,23 @@ class MemoryGuard:
             raise TokbuildError.of("counting ran out of memory", _COUNTING_HELP) from error
 
 
-def require(size: int, purpose: str, help: str) -> None:
-    """Refuse unless `size` more bytes can be had."""
+def require_for_testing(tokens: int) -> None:
+    """The load test holds a vocabulary several times over, here and in the worker."""
+    help = "lower the vocabulary's size, or allow more memory; `tokbuild.train` needs far less"
+    each = _TEST_BYTES + tokens * _TEST_BYTES_PER_TOKEN
+    require(2 * each, f"writing and testing {tokens:,} tokens", help, processes=2)
+
+
+def require(size: int, purpose: str, help: str, processes: int = 1) -> None:
+    """Refuse unless `size` more bytes can be had, in equal parts by that many processes."""
     if size < _TOO_SMALL_TO_MATTER and not size_setting("TOKBUILD_MEMORY"):
         return
-    if size > (free := max(0, free_memory())):
+    if size > (free := max(0, free_memory(processes))):
         needed, left = (f"{amount / 1e6:,.0f} MB" for amount in (size, free))
         raise TokbuildError.of(f"{purpose} needs {needed} more memory, and {left} is free", help)
 
 
-def free_memory() -> int:
+def free_memory(processes: int = 1) -> int:
     """The least that the machine, the container or batch job, `ulimit` and the user allow."""
     import psutil
 
@@ -56,13 +65,23 @@ def free_memory() -> int:
     used = process.memory_info()
     room = [psutil.virtual_memory().available]
     if limit := size_setting("TOKBUILD_MEMORY"):
-        room.append(limit - used.rss)
+        room.append(limit - used.rss - _held_by_worker(process))
     if sys.platform == "linux":
         if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-            room.append(limit - used.vms)
+            room.append(processes * (limit - used.vms - _THREAD_ARENAS))
         with suppress(OSError):
             room += _room_in_control_groups(Path("/proc/self/cgroup").read_text(), _CONTROL_GROUPS)
     return int(min(room))
+
+
+def _held_by_worker(process: Any) -> int:
+    import psutil
+
+    held = 0
+    for child in process.children():
+        with suppress(psutil.Error):  # it has just ended
+            held += child.memory_info().rss * ("tokbuild.system.worker" in child.cmdline())
+    return held
 
 
 def _room_in_control_groups(membership: str, mount: Path) -> list[int]:
