@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json
-from tokbuild.cli.sections import print_checks, print_sections
+from tokbuild.cli.report_output import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
 from tokbuild.system.worker import Worker
 

@@ -7,7 +7,7 @@ import typer
 
 from tokbuild.cli.corpus_options import Column, Corpus, SampleBy, open_sources
 from tokbuild.cli.output import AsJson, print_json
-from tokbuild.cli.sections import print_sections
+from tokbuild.cli.report_output import print_sections
 from tokbuild.diagnostics import printable
 from tokbuild.system.markdown import code
 from tokbuild.system.section import Section

@@ -55,7 +55,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Train a recipe under several settings and compare them. Writes no bundle or lock."""
-    from tokbuild.cli.sections import print_sections
+    from tokbuild.cli.report_output import print_sections
     from tokbuild.measure import sweeping
     from tokbuild.measure.sweep_tables import sweep_sections
     from tokbuild.recipe.variants import parse_choices

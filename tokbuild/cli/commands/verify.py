@@ -7,7 +7,7 @@ import typer
 
 from tokbuild.cli.corpus_options import Column, Corpus, SampleBy, open_sources
 from tokbuild.cli.output import AsJson, TokenizerName, print_diagnostics, print_json, print_rows
-from tokbuild.cli.sections import print_checks, print_sections
+from tokbuild.cli.report_output import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, collecting, counted, printable
 from tokbuild.system.section import Section
 from tokbuild.system.worker import Worker
