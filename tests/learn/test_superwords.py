@@ -51,7 +51,7 @@ def two_recipes(project, pattern, first_size, new_tokens, text):
     first = recipe(f"vocab_size: {first_size}, allow_smaller: true, superwords: 0", pattern)
     project.train(first, text).save(str(project.folder / "first.json"))
     extend = f"base: first.json\nextend: {{new_tokens: {new_tokens}, allow_smaller: true}}"
-    return project.train(extend, text)
+    return project.train(f"{first.splitlines()[0]}\n{extend}", text)  # with its `pre_tokenizer`
 
 
 @given(phrases, st.sampled_from(PATTERNS), st.integers(0, 10))
@@ -179,3 +179,13 @@ def test_the_size_that_a_refusal_advises_can_be_filled(project):
 def test_a_pipeline_that_cannot_have_superwords_is_refused(project, pipeline, why):
     faults = project.faults(pipeline + "\ntrainer: {vocab_size: 999, superwords: 0.2}")
     assert any(why in fault.message for fault in faults)
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+def test_an_extension_spans_words_only_if_its_base_does(project, share):
+    base = project.build(recipe(f"vocab_size: 400, superwords: {share}"), ENGLISH[:30_000]).path
+    extended = project.train(f"base: {base}\nextend: {{new_tokens: 300}}", ENGLISH[30_000:90_000])
+    new = [extended.decode([id_]) for id_ in range(400, 700)]
+    assert any(len(token.split()) > 1 for token in new) == bool(share)
+    with pytest.raises(tokbuild.TokbuildError, match=r"whole runs of words(.|\n)*added_tokens"):
+        project.train(f"base: {base}\nextend: {{words: Zaragoza}}")

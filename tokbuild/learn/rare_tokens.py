@@ -14,7 +14,7 @@ from tokbuild.diagnostics import quoted
 from tokbuild.learn.layout import symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
-from tokbuild.learn.superwords import word_by_word
+from tokbuild.learn.superwords import has_superwords, word_by_word
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.rules.method_rules import lets_words_through
 from tokbuild.recipe.training import SAMPLE_BYTES
@@ -122,9 +122,8 @@ def token_uses(file: TokenizerFile, counts: Counts) -> TokenUses:
         counts(by_word := word_by_word(file))  # which also tells the corpus's size
         if (sample := counts.sample(SAMPLE_BYTES)) is counts:
             return _uses(file, whole)
-        uses, spell = _uses(by_word, whole), Spelling.of(file).spell
-        space, blanks = spell(" "), spell("\t\r\n")
-        if not any(space in token.strip(space + blanks) for token in ids_of(model)):
+        uses = _uses(by_word, whole)
+        if not has_superwords(file):
             return uses
         sample = sample.unweighted()
         change = _uses(file, sample).by_id - _uses(by_word, sample).by_id

@@ -19,7 +19,7 @@ from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.training import SAMPLE_BYTES, SAMPLE_BYTES_A_TOKEN, Trainer
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.component import RegexPattern, steps_of
-from tokbuild.schema.models import BPE
+from tokbuild.schema.models import BPE, ids_of
 from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
@@ -58,12 +58,25 @@ def word_by_word(file: TokenizerFile) -> TokenizerFile:
         at, space = at - 1, spelling.marker or " "
     # These presets lose no boundary if the words are split off first, and the counter then needs
     # to run them only once for each distinct word.
-    presets = [pre.Split(pattern=RegexPattern(Regex=PRESETS[n])) for n in ("exaone", "superbpe")]
-    if at == 1 and any(steps[0].model_dump() == preset.model_dump() for preset in presets):
+    if at == 1 and has_phrase_preset(file):
         at = 0
     pattern = RegexPattern(Regex=rf"{escape(space)}(?=[^\s{escape(space)}])")
     split = pre.Split(pattern=pattern, behavior="MergedWithNext")
     return file.replace(pre_tokenizer=pre.Sequence.of([*steps[:at], split, *steps[at:]]))
+
+
+def has_phrase_preset(file: TokenizerFile) -> bool:
+    """Whether the pipeline starts with one of the presets that are made for superwords."""
+    presets = [pre.Split(pattern=RegexPattern(Regex=PRESETS[n])) for n in ("exaone", "superbpe")]
+    first = [step.model_dump() for step in steps_of(file.pre_tokenizer)[:1]]
+    return any([preset.model_dump()] == first for preset in presets)
+
+
+def has_superwords(file: TokenizerFile) -> bool:
+    spelling = Spelling.of(file)
+    space, blanks = spelling.spell(" "), spelling.spell(" \t\r\n")
+    learned = ids_of(file.model).keys() - spelling.added
+    return any(space in token.strip(blanks) for token in learned)
 
 
 def _second_stage(

@@ -81,7 +81,7 @@ def _outcomes(
             progress.say(f"Variant {place}: {settings_text(settings)}")
             try:
                 if not (trained and trained.covers(size)):
-                    trained = _Trained(candidate.job, threads, cluster)
+                    trained = _Training(candidate.job, threads, cluster)
                 outcomes[candidate.number] = trained.measure(settings, size)
             except TokbuildError as error:
                 faults = placed(error.diagnostics, candidate.job.recipe, settings)
@@ -89,7 +89,7 @@ def _outcomes(
     return [outcomes[candidate.number] for candidate in candidates]
 
 
-class _Trained:
+class _Training:
     """A tokenizer with its token counts, from which those of smaller sizes may follow."""
 
     def __init__(self, job: Job, threads: int | None, cluster: str | None) -> None:

@@ -15,6 +15,7 @@ from tokbuild.learn.extend.whole_words import appended, with_words
 from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment
+from tokbuild.learn.superwords import has_phrase_preset, has_superwords, word_by_word
 from tokbuild.learn.vetoes import token_rules
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.resolve.numbering import after_existing
@@ -43,9 +44,13 @@ def extend(plan: Plan, counts: Counts) -> Learned:
     old_ids = plan.base.token_ids()
     old = [token for token in plan.file.added_tokens if token.content in old_ids]
     start = plan.file.replace(added_tokens=old, post_processor=None, padding=None)
-    if options.words:  # they may change the pipeline, under which a build counts the tokens
+    # A base that could have had superwords and has none gets none, as with `superwords: 0`.
+    is_by_word = has_phrase_preset(start) and not plan.recipe.spells_out("pre_tokenizer")
+    is_by_word = is_by_word and not has_superwords(start)
+    if options.words or is_by_word:  # a build then counts the tokens under another pipeline
         counts.expect_recount()
-    words = counts(plan.file) if options.needs_corpus else None
+    pipeline = word_by_word(plan.file) if is_by_word else plan.file
+    words = counts(pipeline) if options.needs_corpus else None
     extended, notes = extend_tokenizer(start, words, options, threads=counts.threads)
     file = plan.file.replace(pre_tokenizer=extended.pre_tokenizer)
     return Learned(after_existing(file, extended.model), list(notes))

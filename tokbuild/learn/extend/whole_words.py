@@ -54,6 +54,8 @@ def with_words(file: TokenizerFile, words: list[str]) -> tuple[TokenizerFile, li
             continue
         pieces = ", ".join(quoted(spelling.readable(piece)) for piece in first)
         problem = f"splits it into {pieces}" if len(first) > 1 else "does not make a word of it"
+        if len(first) == 1 and not later:
+            problem = "hands the model whole runs of words, in which none can be taken whole"
         message = f"{quoted(word)} cannot be one token: the base's pipeline {problem}"
         faults.append(Diagnostic(message, _INSTEAD, (*_KEY, index)))
     refuse(faults)
