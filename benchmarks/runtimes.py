@@ -42,11 +42,21 @@ def outcome(format: str, definition: Definition, documents: list[str]) -> str:
     loaded = converted(format, definition, Path("unwritten")).loaded
     if loaded is None:
         return "not run"
-    lines = [line for document in documents for line in document.split("\n")]
     try:
-        count = compare_ids(format, loaded, [*lines, *documents])
+        count = compare_ids(format, loaded, [])
     except TokbuildError as error:
         return f"FAILED: {error.diagnostics[0].message}"
+    reference, separator = loaded.reference.plain_runtime(), loaded.separator
+    for document in documents:  # one at a time, as the library needs much memory for each
+        lines = document.split("\n")
+        count += len(lines) + 1
+        if separator:  # a special token parts the lines, so that one call takes many
+            lines = [separator.join(lines[at : at + 2000]) for at in range(0, len(lines), 2000)]
+        for texts in (lines, [document]):
+            expected = reference.encode_batch_fast(texts, add_special_tokens=False)
+            for text, encoding, ids in zip(texts, expected, loaded.encode(texts), strict=True):
+                if ids != encoding.ids:
+                    return f"FAILED: on the text that starts with {text[:60]!r}"
     return f"same ids on {count:,} texts"
 
 

@@ -183,9 +183,9 @@ def test_a_pipeline_that_cannot_have_superwords_is_refused(project, pipeline, wh
 
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_an_extension_spans_words_only_if_its_base_does(project, share):
-    base = project.build(recipe(f"vocab_size: 400, superwords: {share}"), ENGLISH[:30_000]).path
+    base = project.build(recipe(f"vocab_size: 800, superwords: {share}"), ENGLISH[:30_000]).path
     extended = project.train(f"base: {base}\nextend: {{new_tokens: 300}}", ENGLISH[30_000:90_000])
-    new = [extended.decode([id_]) for id_ in range(400, 700)]
+    new = [extended.decode([id_]) for id_ in range(800, 1100)]
     assert any(len(token.split()) > 1 for token in new) == bool(share)
     with pytest.raises(tokbuild.TokbuildError, match=r"whole runs of words(.|\n)*added_tokens"):
         project.train(f"base: {base}\nextend: {{words: Zaragoza}}")
