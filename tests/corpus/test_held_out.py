@@ -49,3 +49,10 @@ def test_another_column_of_the_same_file_is_other_text(opened):
     refuse_overlap([corpus], [opened(files="a.csv", column="fr")])
     with pytest.raises(TokbuildError, match="is held out"):
         refuse_overlap([corpus], [opened(files="a.csv", column="EN")])
+
+
+def test_the_parallel_text_of_an_evaluation_source_is_held_out_too(opened):
+    corpus = opened({"data/train.txt": "other", "data/dev.txt": TEST}, files="data")
+    evaluation = opened({"test.txt": "unseen"}, files="test.txt", parallel="data/dev.txt")
+    with pytest.raises(TokbuildError, match=r"dev.txt` is held out"):
+        refuse_overlap([corpus], [evaluation])

@@ -30,7 +30,8 @@ def refuse_overlap(corpus: Sequence[OpenSource], evaluation: Sequence[OpenSource
     """
     if not evaluation:
         return
-    trained, held_out = list(_columns(corpus)), list(_columns(evaluation))
+    parallel = [source.parallel for source in evaluation if source.parallel]
+    trained, held_out = list(_columns(corpus)), list(_columns([*evaluation, *parallel]))
     pairs = _pairs(trained, held_out, lambda one: [(one.file.path, one.name)])
     if not pairs:
         for keys in (_size_and_stem, _head_digest):

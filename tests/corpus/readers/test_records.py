@@ -185,6 +185,18 @@ def test_stray_quotes_do_not_swallow_rows(read, suffix, delimiter):
     assert read(files=f"a.{suffix}", quoted=True) == ["three"]
 
 
+@pytest.mark.parametrize("between", ["2|B|two", '2|B|say ""two""|n'])
+def test_stray_quotes_swallow_no_row_of_a_tsv_whatever_lies_between(read, between):
+    content = f'id|title|text|note\n1|"Heroes|one|n\n{between}\n3|Single 12"|three|n'
+    with pytest.raises(TokbuildError, match="`quoted: false`"):
+        read({"a.tsv": content.replace("|", "\t")})
+
+
+def test_a_byte_order_mark_between_joined_records_is_named(read):
+    with pytest.raises(TokbuildError, match="a byte order mark stands here"):
+        read({"a.jsonl": '\ufeff{"text": "a"}\n' * 2})
+
+
 def test_texts_of_several_lines_are_not_taken_for_rows(read):
     assert read({"a.csv": 'id,text\n1,"Hi\nWell, yes"'}) == ["Hi\nWell, yes"]
     code = ["if a:\n\tb", "c\nd"]

@@ -100,7 +100,10 @@ class _Rows:
         first, *between, last = text.split("\n")
         is_prose = delimiter != "\t" and any(f"{delimiter} " in cell for cell in row)
         widths = {one.count(delimiter) + 1 for one in (first, *filter(None, between), last)}
-        if self._width > 1 and widths == {self._width} and not is_prose and '"' not in text:
+        could_be_rows = widths == {self._width} and not is_prose and '"' not in text
+        if delimiter == "\t":  # which texts seldom hold, so two whole rows are doubt enough
+            could_be_rows = first.count("\t") == last.count("\t") == self._width - 1
+        if self._width > 1 and could_be_rows:
             self._swallowing = self._swallowing or line
         else:
             self._quoted = True

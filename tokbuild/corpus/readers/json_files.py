@@ -171,6 +171,8 @@ class _Window:
     def invalid(self, reason: str) -> TokbuildError:
         message = f"`{self._file.name}` is not valid JSON: {reason}"
         help = "repair or remove the record, or set `format: text` if this is plain text"
+        if self._text.startswith("\ufeff", self._at):
+            help = "a byte order mark stands here, as when files are joined: name them apart"
         return TokbuildError.of(message, help, location=self._file.location(self._line))
 
     def _move(self, to: int) -> None:
