@@ -13,6 +13,10 @@ from tokbuild.diagnostics import Diagnostic, inert_json, printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Recipes = Annotated[list[Path], typer.Argument(metavar="RECIPE", help="YAML recipes.")]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: all cores.")]
+ClusterAddress = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Count on a Dask cluster, or `local`.")
+]
 TokenizerName = Annotated[
     str,
     typer.Argument(metavar="TOKENIZER", help="A bundle folder, tokenizer file, recipe or Hub id."),

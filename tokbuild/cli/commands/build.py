@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tokbuild.cli.output import AsJson, Recipes, print_diagnostics, print_json
+from tokbuild.cli.output import (
+    AsJson,
+    ClusterAddress,
+    Recipes,
+    Threads,
+    print_diagnostics,
+    print_json,
+)
 from tokbuild.cli.report_output import print_checks, print_sections
 from tokbuild.diagnostics import Diagnostic, TokbuildError, Unreachable, printable
 from tokbuild.system.worker import Worker
@@ -30,12 +37,8 @@ def build(
     force: Annotated[
         bool, typer.Option("--force", help="Build even if nothing has changed.")
     ] = False,
-    threads: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: all cores.")
-    ] = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Count on a Dask cluster, or `local`.")
-    ] = None,
+    threads: Threads = None,
+    cluster: ClusterAddress = None,
     skip_unreachable: Annotated[
         bool,
         typer.Option(

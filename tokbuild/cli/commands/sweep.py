@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tokbuild.cli.output import AsJson, print_diagnostics, print_json
+from tokbuild.cli.output import AsJson, ClusterAddress, Threads, print_diagnostics, print_json
 from tokbuild.diagnostics import printable
 
 _UNITS = {"": 1, "K": 10**3, "M": 10**6, "B": 10**9, "T": 10**12}
@@ -46,12 +46,8 @@ def sweep(
         Literal["text", "markdown", "json"],
         typer.Option(case_sensitive=False, help="Markdown suits a pull request comment."),
     ] = "text",
-    threads: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: all cores.")
-    ] = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Count on a Dask cluster, or `local`.")
-    ] = None,
+    threads: Threads = None,
+    cluster: ClusterAddress = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a recipe under several settings and compare them. Writes no bundle or lock."""
