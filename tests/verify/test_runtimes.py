@@ -5,6 +5,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from tests.formats.export.pipelines import FALLBACK, LLAMA2, SPECIALS, T5, byte_level, trained
+from tests.projects import BYTE_LEVEL
 from tokbuild import Recipe
 from tokbuild.recipe.job import Job
 from tokbuild.verify.runtimes import runtime_section
@@ -69,3 +70,21 @@ def test_verify_says_why_a_runtime_cannot(cli, tmp_path):
     assert re.search(
         r"llama.cpp +no +it has only built-in patterns", cli("verify", tmp_path).stdout
     )
+
+
+def test_the_advice_on_extend_words_leads_to_a_build(project):
+    base = project.build(BYTE_LEVEL).path.rename(project.folder / "base")
+    project.recipe.with_suffix(".lock").unlink()
+    body = f"base: {base}\nruntimes: llama.cpp\n"
+    assert "move `extend.words`" in project.refusal(body + "extend: {words: Zaragoza}")
+    assert project.build(body + "added_tokens: Zaragoza")
+
+
+def test_an_extended_unigram_keeps_its_old_scores_and_rounds_the_new(project):
+    old = json.loads(project.train(T5).to_str())
+    (project.folder / "base.json").write_text(json.dumps(old))
+    body = "base: base.json\nextend: {words: [Zaragoza]}\nruntimes: sentencepiece"
+    vocab = json.loads(project.train(body).to_str())["model"]["vocab"]
+    kept = len(old["model"]["vocab"])
+    assert vocab[:kept] == old["model"]["vocab"]
+    assert vocab[kept:] and all(score * 128 % 1 == 0 for _, score in vocab[kept:])

@@ -45,7 +45,7 @@ def learn(plan: "Plan", counts: Counts) -> Learned:
     learned: Learned = resolve_name(method)(plan, counts) if method else Learned(plan.file)
     notes = list(dict.fromkeys(learned.notes + _typed_ids(plan, learned.file)))
     refuse(notes)
-    return replace(learned, file=make_portable(plan.recipe, learned.file), notes=notes)
+    return replace(learned, file=make_portable(plan, learned.file), notes=notes)
 
 
 def _is_set(section: object, key: str) -> bool:

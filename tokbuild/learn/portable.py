@@ -1,22 +1,28 @@
 """`trainer.portable`: the two things that other runtimes need of a newly learned vocabulary."""
 
+from typing import TYPE_CHECKING
+
 from tokbuild.formats.export.registry import SCORE_STEP
-from tokbuild.recipe.model import Recipe
 from tokbuild.schema.component import Trait
 from tokbuild.schema.models import BPE, Unigram, by_id
 from tokbuild.schema.spelling import BYTE_CHARACTERS
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
+if TYPE_CHECKING:
+    from tokbuild.recipe.plan import Plan
 
-def make_portable(recipe: Recipe, file: TokenizerFile) -> TokenizerFile:
+
+def make_portable(plan: "Plan", file: TokenizerFile) -> TokenizerFile:
     """A runtime implies the key only for a model that needs it there."""
-    model, runtimes = file.model, set(recipe.runtimes)
+    recipe, model, runtimes = plan.recipe, file.model, set(plan.recipe.runtimes)
+    is_asked = bool(recipe.trainer and recipe.trainer.portable)
+    needs_rounding = is_asked or runtimes & {"sentencepiece", "llama.cpp"}
+    if isinstance(model, Unigram) and needs_rounding and (recipe.trainer or recipe.extend):
+        kept = len(plan.base.model.vocab) if plan.base and recipe.extend else 0
+        new = [(p, round(score / SCORE_STEP) * SCORE_STEP) for p, score in model.vocab[kept:]]
+        return file.replace(model=model.replace(vocab=model.vocab[:kept] + new))
     if not recipe.trainer:
         return file
-    is_asked = recipe.trainer.portable
-    if isinstance(model, Unigram) and (is_asked or runtimes & {"sentencepiece", "llama.cpp"}):
-        vocab = [(piece, round(score / SCORE_STEP) * SCORE_STEP) for piece, score in model.vocab]
-        return file.replace(model=model.replace(vocab=vocab))
     is_byte_level = isinstance(model, BPE) and file.has(Trait.RESPELLS_BYTES)
     if is_byte_level and (is_asked or "tekken" in runtimes):
         assert isinstance(model, BPE)

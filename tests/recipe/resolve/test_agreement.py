@@ -87,7 +87,11 @@ def test_a_group_reference_is_refused(project, content):
 
 
 def test_the_advised_lookarounds_work_and_a_price_is_no_reference(project):
-    for regex, content, normalized in (("(?<=l)(?=e)", " ", "l e $25"), (r"\$\d+", "$0", "le $0")):
+    for regex, content, normalized in (
+        ("(?<=l)(?=e)", " ", "l e $25"),
+        (r"\$\d+", "$0", "le $0"),
+        ("le", "$1", "$1 $25"),
+    ):
         normalizer = runtime(project, replacing(regex, content) + BYTE_LEVEL).normalizer
         assert normalizer.normalize_str("le $25") == normalized
 

@@ -155,7 +155,7 @@ def _module(format: str) -> ModuleType:
 def _refusal(format: str, obstacle: Obstacle) -> Diagnostic:
     way_out = obstacle.nearest or "use tokenizer.json, which holds any tokenizer"
     if obstacle.left_out:
-        way_out += "; or pass --partial to export all the same"
+        way_out += "; or export it all the same, with `tokbuild export --partial`"
     return Diagnostic(f"{format} cannot hold this tokenizer: {obstacle.reason}", way_out)
 
 

@@ -1,5 +1,7 @@
 """Refusals of a pipeline that one of the recipe's `runtimes` cannot reproduce."""
 
+from dataclasses import replace
+
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.formats.export.registry import FORMAT_OF_RUNTIME
 from tokbuild.recipe.model import Recipe
@@ -20,6 +22,13 @@ def runtime_faults(recipe: Recipe, definition: Definition) -> list[Diagnostic]:
         for obstacle in found:
             is_written = obstacle.key and recipe.spells_out(str(obstacle.key[0]))
             drop = f"take `{runtime}` out of `runtimes`"
+            if (
+                recipe.extend
+                and recipe.extend.words
+                and "ignore_merges" in (obstacle.nearest or "")
+            ):
+                nearest = "move `extend.words`, which need `ignore_merges`, to `added_tokens`"
+                obstacle, is_written = replace(obstacle, nearest=nearest), False
             faults.append(
                 Diagnostic(
                     f"{runtime} cannot reproduce this tokenizer: {obstacle.reason}",

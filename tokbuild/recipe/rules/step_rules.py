@@ -83,7 +83,8 @@ def _group_reference(step: Replace) -> str | None:
     is_price = not has_group and re.search(r"\\\$|\[[^]]*\$|\\p\{Sc\}", regex)
     found = _BACKSLASH_REFERENCE.search(step.content)
     found = found or (None if is_price else _DOLLAR_REFERENCE.search(step.content))
-    return found[0] if found else None
+    names_no_group = found and not has_group and re.match(r"\$[1-9]", found[0])
+    return found[0] if found and not names_no_group else None
 
 
 def _samples(pattern: str) -> list[str]:
