@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from tests.corpus.samples import documents_of
 from tokbuild.corpus import digests
+from tokbuild.corpus.inventory import source_notes
 from tokbuild.corpus.source_section import Source
 from tokbuild.corpus.sources import check_corpus, open_corpus
 from tokbuild.diagnostics import TokbuildError
@@ -84,10 +85,14 @@ def test_exclude(opened, tmp_path, exclude, left_out):
     assert names(opened(files=".", exclude=exclude)) == [n for n in every if n not in left_out]
 
 
-@pytest.mark.parametrize(("exclude", "fault"), [("tset.txt", "not among"), ("*", "only files")])
-def test_an_exclude_that_misses_or_leaves_nothing(opened, exclude, fault):
-    with pytest.raises(TokbuildError, match=fault):
-        opened({"d/test.txt": "x"}, files="d", exclude=exclude)
+def test_an_exclude_that_leaves_nothing_is_refused(opened):
+    with pytest.raises(TokbuildError, match="only files"):
+        opened({"d/test.txt": "x"}, files="d", exclude="*")
+
+
+def test_an_exclude_that_misses_only_warns_as_a_clone_lacks_ignored_files(opened):
+    [note] = source_notes([opened({"d/test.txt": "x"}, files="d", exclude=["drafts", "*.md"])])
+    assert note.severity == "warning" and "names `drafts`" in note.message
 
 
 def test_backups_are_passed_over_unless_asked_for(opened):

@@ -6,8 +6,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from tokbuild.diagnostics import TokbuildError
-
 _TOKEN = re.compile(r"\*\*/|\*\*|\[!?\]?[^\]]*\]|.", re.S)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -39,13 +37,12 @@ class Exclusions:
         self._used.update(matching)
         return bool(matching)
 
-    def refuse_typos(self, root: Path) -> None:
-        """A wildcard may match nothing, but a name of nothing would leave its file in, unseen."""
-        for index, pattern in enumerate(self._regexes):
-            is_name = not re.search(r"[*?\[]", pattern)
-            if is_name and pattern not in self._used and not os.path.lexists(root / pattern):
-                message = f"`{pattern}` is not among the source's files"
-                raise TokbuildError.of(message, "check the name, or remove it", ("exclude", index))
+    def unmatched(self, root: Path) -> list[str]:
+        """Names of nothing: typos, or files that only some clones have. Wildcards aside."""
+        names = (pattern for pattern in self._regexes if not re.search(r"[*?\[]", pattern))
+        return [
+            name for name in names if name not in self._used and not os.path.lexists(root / name)
+        ]
 
     @staticmethod
     def _compile(pattern: str) -> re.Pattern[str]:

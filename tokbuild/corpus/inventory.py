@@ -98,6 +98,9 @@ def _findings(source: OpenSource, with_sampling: bool) -> list[tuple[Severity, s
     if passed_over:
         key = "data_files" if options.dataset else "files"
         found.append(("note", f"passed over {list_kinds(passed_over)}", f"`{key}` can name them"))
+    for name in source.unmatched_exclusions:
+        help = "check the name; it is harmless if only other clones have that file"
+        found.append(("warning", f"`exclude` names `{name}`, which is not among its files", help))
     if with_sampling and source.key[:1] == ("corpus",) and (note := source.sampling_note()):
         help = "give files that must all count, such as languages, a source each"
         found.append(("note", f"with `max_bytes`, {note}", help))

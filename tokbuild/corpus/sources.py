@@ -48,6 +48,7 @@ class OpenSource(ABC):
         self.source, self.label, self.key, self.weight = source, label, key, source.weight
         self.files: Sequence[File] = ()  # those on this machine that decide what it holds
         self.passed_over: Mapping[str, int] = {}
+        self.unmatched_exclusions: Sequence[str] = ()
         self.parallel: OpenSource | None = None
 
     @abstractmethod
@@ -293,7 +294,6 @@ def _open_files(source: Source, root: Path, key: Key, ignore: Collection[Path]) 
             backups |= (left_out := backups_among(files, pattern))
             found += [file for file in files if file not in left_out] if left_out else files
     refuse(faults)
-    exclusions.refuse_typos(root)
     names = [portable_name(pattern, root) for pattern in source.files[:_PATTERNS_IN_A_LABEL]]
     label = ", ".join(names) + ", ..." * (len(source.files) > len(names))
     files = each_once(found)
@@ -304,6 +304,7 @@ def _open_files(source: Source, root: Path, key: Key, ignore: Collection[Path]) 
         raise TokbuildError.of(f"`{label}` is empty", "name files that hold text", ("files",))
     check_options(source, files)
     opened = LocalSource(source, label, key, files)
+    opened.unmatched_exclusions = exclusions.unmatched(root)
     if backups and (count := len(backups.difference(files))):
         opened.passed_over = {"backup" + "s" * (count > 1): count}
     return opened

@@ -48,7 +48,7 @@ def normalizer_stages(step: Component) -> list[Stage]:
             | normalizers.BertNormalizer()
         ):
             return [Translate(normalizing(step))]
-    raise Unsupported(step.type)
+    raise Unsupported("no translation into stages")
 
 
 def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
@@ -89,7 +89,7 @@ def pre_tokenizer_stages(step: Component, is_last: bool) -> list[Stage]:
             if step.length > _MAX_FIXED_LENGTH:
                 raise Unsupported(f"a length above {_MAX_FIXED_LENGTH:,}")
             return [Cut(Matcher(Repeat(ANY, 1, step.length)), "Isolated")]
-    raise Unsupported(step.type)
+    raise Unsupported("no translation into stages")
 
 
 def _matcher(
