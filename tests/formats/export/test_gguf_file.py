@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from gguf import GGUFReader, TokenType
+from jinja2 import Template
 
 from tests.formats.export.pipelines import (
     FALLBACK,
@@ -93,3 +94,10 @@ def test_without_llama_cpp_the_check_is_not_run_and_the_file_is_whole(export, ou
     assert [keys[f"{role}_token_id"] for role in ("unknown", "bos", "eos")] == [0, 1, 2]
     assert keys["add_bos_token"] and keys["add_eos_token"] and keys["add_space_prefix"]
     assert (keys["chat_template"], keys["chat_template.tool_use"]) == ("{{ 1 }}", "{{ 2 }}")
+
+
+def test_a_chat_template_defines_the_tokens_that_llama_cpp_does_not(export, out, no_llama_cpp):
+    chat = r'wrapper: {chat_template: "\n{{ bos_token }}{{ unk_token }}"}'
+    export(trained(PIPELINES["llama2"] + "\n" + chat), "gguf")
+    template = Template(keys_of(out)["chat_template"], trim_blocks=True)
+    assert template.render(bos_token="[given]") == "\n[given]<unk>"

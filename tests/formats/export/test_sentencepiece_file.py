@@ -93,3 +93,5 @@ def test_a_model_of_sentencepieces_own_is_exported_again(cli, tmp_path, out, kin
     own, again = (SentencePieceProcessor(model_file=str(p)) for p in (tmp_path / "own.model", out))
     texts = [*TEXTS, "a [01] b[01]c"]
     assert again.encode(texts) == own.encode(texts)
+    refused = cli("export", tmp_path / "own.model", "--format", "gguf", "--out", out)
+    assert 'user-defined pieces whole, such as "[01]"' in refused.output

@@ -1,5 +1,6 @@
 """A tokenizer as a GGUF file with no weights, for llama.cpp."""
 
+import json
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -93,7 +94,7 @@ def add_tokenizer(writer: "GGUFWriter", definition: Definition, size: int | None
         if table := normalization_table(pipeline.rewrites):
             writer.add_precompiled_charsmap(table)
     _add_special_tokens(writer, definition)
-    _add_chat_templates(writer, definition.wrapper.chat_template or {})
+    _add_chat_templates(writer, definition)
 
 
 def _byte_level_obstacles(file: TokenizerFile) -> Iterator[Obstacle | Limit]:
@@ -184,12 +185,27 @@ def _add_special_tokens(writer: "GGUFWriter", definition: Definition) -> None:
     writer.add_add_eos_token("eos" in added)
 
 
-def _add_chat_templates(writer: "GGUFWriter", templates: str | dict[str, str]) -> None:
+def _add_chat_templates(writer: "GGUFWriter", definition: Definition) -> None:
     """The `gguf` package would list the names in an order that changes from run to run."""
+    templates, tokens = definition.wrapper.chat_template or {}, definition.template_variables()
     by_name = {"default": templates} if isinstance(templates, str) else templates
-    named = {re.sub("[^A-Za-z0-9]", "_", name): text for name, text in by_name.items()}
+    named = {
+        re.sub("[^A-Za-z0-9]", "_", name): _with_named_tokens(text, tokens)
+        for name, text in by_name.items()
+    }
     if default := named.pop("default", None):
         writer.add_chat_template(default)
     for name, text in named.items():
         writer.add_string(f"tokenizer.chat_template.{name}", text)
     writer.add_array("tokenizer.chat_templates", list(named))
+
+
+def _with_named_tokens(template: str, tokens: dict[str, str]) -> str:
+    """llama.cpp gives a template only `bos_token` and `eos_token`, so it defines the others."""
+    used = set(re.findall(r"\w+", template)) - {"bos_token", "eos_token"}
+    definitions = (
+        f"{{% set {name} = {json.dumps(token, ensure_ascii=False)} %}}\n"
+        for name, token in tokens.items()
+        if name in used
+    )
+    return "".join(definitions) + template

@@ -9,6 +9,7 @@ import re
 from itertools import product, starmap
 from typing import NamedTuple
 
+from tokbuild.diagnostics import quoted
 from tokbuild.formats.export import obstacles as rules
 from tokbuild.formats.export.normalization_table import normalized
 from tokbuild.formats.export.obstacles import Limit, Obstacle
@@ -65,7 +66,12 @@ class PiecePipeline:
         self.rewrites: list[Component] = []
         self.spacing = Spacing(True, False, False)
         steps = steps_of(file.pre_tokenizer)
-        steps = steps[:-1] if has_user_defined and isolated_pieces(file) else steps
+        if (isolated := isolated_pieces(file)) and has_user_defined:
+            steps = steps[:-1]
+        elif isolated and not _is_reproduced(steps[-1]):
+            reason = f"it cannot keep user-defined pieces whole, such as {quoted(isolated[0])}"
+            self.obstacles.append(Obstacle(reason, key=("pre_tokenizer",)))
+            steps = steps[:-1]
         if step := next((step for step in steps if not _is_reproduced(step)), None):
             self._refuse(f"it has no pre-tokenizer, and cannot cut text as {step.type} does here")
         else:
