@@ -189,3 +189,9 @@ def test_an_extension_spans_words_only_if_its_base_does(project, share):
     assert any(len(token.split()) > 1 for token in new) == bool(share)
     with pytest.raises(tokbuild.TokbuildError, match=r"whole runs of words(.|\n)*added_tokens"):
         project.train(f"base: {base}\nextend: {{words: Zaragoza}}")
+
+
+@pytest.mark.parametrize("key", ["", ", superwords: 0"])
+def test_a_preset_for_phrases_without_the_key_is_warned_of(project, key):
+    warnings = project.build(recipe("vocab_size: 400" + key), ENGLISH[:9_000]).report.notes
+    assert any("may span words" in warning.message for warning in warnings) == (not key)

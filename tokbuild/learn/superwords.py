@@ -16,11 +16,11 @@ from tokbuild.learn.vetoes import token_rules
 from tokbuild.learn.vocab_size import require_filled
 from tokbuild.lexicon.ranges import escape
 from tokbuild.recipe.plan import Plan
+from tokbuild.recipe.rules.method_rules import has_phrase_preset
 from tokbuild.recipe.training import SAMPLE_BYTES, SAMPLE_BYTES_A_TOKEN, Trainer
 from tokbuild.schema import pre_tokenizers as pre
 from tokbuild.schema.component import RegexPattern, steps_of
 from tokbuild.schema.models import BPE, ids_of
-from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -63,13 +63,6 @@ def word_by_word(file: TokenizerFile) -> TokenizerFile:
     pattern = RegexPattern(Regex=rf"{escape(space)}(?=[^\s{escape(space)}])")
     split = pre.Split(pattern=pattern, behavior="MergedWithNext")
     return file.replace(pre_tokenizer=pre.Sequence.of([*steps[:at], split, *steps[at:]]))
-
-
-def has_phrase_preset(file: TokenizerFile) -> bool:
-    """Whether the pipeline starts with one of the presets that are made for superwords."""
-    presets = [pre.Split(pattern=RegexPattern(Regex=PRESETS[n])) for n in ("exaone", "superbpe")]
-    first = [step.model_dump() for step in steps_of(file.pre_tokenizer)[:1]]
-    return any([preset.model_dump()] == first for preset in presets)
 
 
 def has_superwords(file: TokenizerFile) -> bool:

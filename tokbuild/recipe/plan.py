@@ -38,7 +38,7 @@ from tokbuild.recipe.resolve.tokens import (
 from tokbuild.recipe.resolve.wrapper_options import resolve_padding, resolve_wrapper
 from tokbuild.recipe.rules.inert import inert_parts
 from tokbuild.recipe.rules.job_rules import job_faults, respelling_faults, trainer_faults
-from tokbuild.recipe.rules.method_rules import atom_base_faults
+from tokbuild.recipe.rules.method_rules import atom_base_faults, unstated_superwords
 from tokbuild.recipe.rules.pipeline_rules import pipeline_faults, step_faults
 from tokbuild.recipe.rules.runtime_rules import runtime_faults
 from tokbuild.recipe.rules.token_rules import token_faults
@@ -125,7 +125,7 @@ class _Resolution:
             raise recipe.refusal(faults)
         file, notes = self._numbered()
         definition = Definition(file, wrapper)
-        notes += self._own_findings(definition)
+        notes += [*self._own_findings(definition), *unstated_superwords(recipe, file)]
         notes += runtime_faults(recipe, definition) if recipe.runtimes else []
         if any(note.severity == "error" for note in notes):
             raise recipe.refusal(notes)

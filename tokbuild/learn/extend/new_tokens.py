@@ -15,10 +15,11 @@ from tokbuild.learn.extend.whole_words import appended, with_words
 from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment
-from tokbuild.learn.superwords import has_phrase_preset, has_superwords, word_by_word
+from tokbuild.learn.superwords import has_superwords, word_by_word
 from tokbuild.learn.vetoes import token_rules
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.resolve.numbering import after_existing
+from tokbuild.recipe.rules.method_rules import has_phrase_preset
 from tokbuild.recipe.training import Extend
 from tokbuild.schema.models import (
     BPE,

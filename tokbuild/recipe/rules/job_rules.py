@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from tokbuild.diagnostics import Diagnostic
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.model_options import AFFIXES
-from tokbuild.recipe.rules.method_rules import atom_faults, exclude_faults, superword_faults
+from tokbuild.recipe.rules.method_rules import (
+    atom_faults,
+    exclude_faults,
+    superword_faults,
+)
 from tokbuild.recipe.training import Trainer
 from tokbuild.schema import models
 from tokbuild.schema.component import Trait

@@ -10,9 +10,10 @@ from tokbuild.lexicon.to_split import Lexicon
 from tokbuild.recipe.model import Recipe
 from tokbuild.recipe.resolve.model_options import AFFIXES
 from tokbuild.recipe.steps import flatten
-from tokbuild.schema.component import Trait, pattern_text, steps_of
+from tokbuild.schema.component import RegexPattern, Trait, pattern_text, steps_of
 from tokbuild.schema.models import affixes_of
 from tokbuild.schema.pre_tokenizers import ByteLevel, Split
+from tokbuild.schema.presets import PRESETS
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 
@@ -46,6 +47,24 @@ def superword_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
             "use `[{type: Split, pattern: {Preset: exaone}}, ByteLevel]`, which lets runs of "
             "words through, or Metaspace with `split: false`",
             key,
+        )
+
+
+def has_phrase_preset(file: TokenizerFile) -> bool:
+    """Whether the pipeline starts with one of the presets that are made for superwords."""
+    presets = [Split(pattern=RegexPattern(Regex=PRESETS[n])) for n in ("exaone", "superbpe")]
+    first = [step.model_dump() for step in steps_of(file.pre_tokenizer)[:1]]
+    return any([preset.model_dump()] == first for preset in presets)
+
+
+def unstated_superwords(recipe: Recipe, file: TokenizerFile) -> Iterator[Diagnostic]:
+    is_unstated = recipe.trainer and not recipe.trainer.superwords
+    if is_unstated and file.model.type == "BPE" and has_phrase_preset(file):
+        yield Diagnostic(
+            "the pre-tokenizer lets runs of words through, so any token may span words",
+            "add `superwords: 0` to keep tokens within words, or a share, such as 0.2",
+            ("trainer",),
+            severity="warning",
         )
 
 
