@@ -124,8 +124,8 @@ def _model_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
         taken = "lose its end-of-word suffix" if suffix else "be a byte, if it reads `<0x41>`"
         message = f"with `ignore_merges`, a word that is in the vocabulary would {taken}"
         yield Diagnostic(message, "remove `ignore_merges`", ("model", "ignore_merges"))
-    is_given_unigram = isinstance(model, models.Unigram) and len(model.vocab) > 0
-    if names_byte and is_given_unigram and not set("<0x41>") <= models.ids_of(model).keys():
+    pieces = models.ids_of(model) if names_byte and isinstance(model, models.Unigram) else {}
+    if "<0x41>" in pieces and not set("<0x41>") <= pieces.keys():
         message = "the text `<0x41>` would be read as that byte, for want of its own characters"
         help = "give each of `<0x>123456789ABCDEF` a piece, or drop `byte_fallback`"
         yield Diagnostic(message, help, ("model", "vocab"))
