@@ -40,7 +40,7 @@ def test_a_corpus_name_that_is_not_text_is_refused(cli, command):
 @pytest.mark.parametrize("debug", ["", "1"])
 def test_our_own_bug_is_called_one_even_around_a_library_call(cli, project, monkeypatch, debug):
     project.write(BYTE_LEVEL)
-    monkeypatch.delattr("tokbuild.schema.tokenizer_file.Tokenizer")
+    monkeypatch.delattr("tokbuild.verify.load_test.Tokenizer")
     monkeypatch.setenv("TOKBUILD_DEBUG", debug)
     cli.expects_a_bug = True
     done = cli("build", project.recipe, "--out", project.bundle)

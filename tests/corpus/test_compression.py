@@ -46,6 +46,7 @@ def test_one_file_many_files_and_joined_streams_give_the_documents(
 ):
     draw = random.Random(suffix + packing)
     pack, ending = PACKERS.get(packing, bytes), f".{suffix}.{packing}".rstrip(".")
+    options = {"quoted": True} if suffix == "tsv" else {}  # a cell's lines can look like rows
     for _ in range(4):
         monkeypatch.setattr(compression, "_READ", draw.choice([7, 100, 100_000]))
         documents = random_documents(draw, suffix)
@@ -54,7 +55,8 @@ def test_one_file_many_files_and_joined_streams_give_the_documents(
         gap = bytes(draw.choice([0, 4, 512]) * bool(packing))
         streams = b"".join(pack(piece) + gap for piece in [b"", *in_pieces(draw, content)])
         for contents in ([pack(content)], many, [streams]):
-            assert read({f"{n}{ending}": one for n, one in enumerate(contents)}) == documents
+            files = {f"{n}{ending}": one for n, one in enumerate(contents)}
+            assert read(files, **options) == documents
 
 
 @pytest.mark.parametrize("packing", PACKERS)

@@ -119,11 +119,12 @@ def _model_faults(file: TokenizerFile) -> Iterator[Diagnostic]:
     if falls_back and (prefix or suffix):
         message = "with `byte_fallback`, the library spells the affix into the text as bytes"
         yield Diagnostic(message, "drop the affix, or `byte_fallback`", ("model", "byte_fallback"))
-    names_byte = falls_back and "<0x41>" in file.words("<0x41>") + file.words("a <0x41>")
-    if isinstance(model, models.BPE) and model.ignore_merges and (names_byte or suffix):
+    words = file.words("<0x41>") + file.words("a <0x41>") if falls_back else []
+    if isinstance(model, models.BPE) and model.ignore_merges and ("<0x41>" in words or suffix):
         taken = "lose its end-of-word suffix" if suffix else "be a byte, if it reads `<0x41>`"
         message = f"with `ignore_merges`, a word that is in the vocabulary would {taken}"
         yield Diagnostic(message, "remove `ignore_merges`", ("model", "ignore_merges"))
+    names_byte = any("<0x41>" in word for word in words)
     pieces = models.ids_of(model) if names_byte and isinstance(model, models.Unigram) else {}
     if "<0x41>" in pieces and not set("<0x41>") <= pieces.keys():
         message = "the text `<0x41>` would be read as that byte, for want of its own characters"
