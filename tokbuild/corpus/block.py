@@ -72,11 +72,13 @@ class Block(NamedTuple):
         """As `len(self.lengths())`, but fast enough for every block that is counted."""
         if self.offsets is not None or not self.size:
             return len(self.lengths())
-        text = self.array()[: self.size]
-        is_ending = text == 10
-        if self.data.find(13, 0, self.size) >= 0:
-            is_ending |= text == 13
-        return int(np.count_nonzero(is_ending[:-1] > is_ending[1:])) + (not is_ending[0])
+        text, has_returns = self.array()[: self.size], self.data.find(13, 0, self.size) >= 0
+        count = int(text[0] not in (10, 13))
+        for start in range(0, self.size, BLOCK_BYTES):  # one huge line must not be copied whole
+            part = text[start : start + BLOCK_BYTES + 1]
+            is_ending = (part == 10) | (part == 13) if has_returns else part == 10
+            count += int(np.count_nonzero(is_ending[:-1] > is_ending[1:]))
+        return count
 
     def lengths(self) -> Offsets:
         """The size of each non-empty document."""
