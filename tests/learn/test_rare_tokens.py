@@ -21,6 +21,8 @@ PIPELINES = {
     "byte fallback": "pre_tokenizer: Metaspace\nmodel: {type: BPE, byte_fallback: true}\n"
     + LIMITED,
     "Unigram": f"pre_tokenizer: Metaspace\nmodel: Unigram\n{UNKNOWN}{LIMITED}",
+    "Unigram on bytes": "pre_tokenizer: ByteLevel\nmodel: Unigram\n"
+    "trainer: {vocab_size: 400, allow_smaller: true}",
     "WordPiece": f"pre_tokenizer: Whitespace\nmodel: WordPiece\n{UNKNOWN}{LIMITED}",
     "long WordPiece": f"model: WordPiece\n{UNKNOWN}{LIMITED}",
     "WordLevel": f"pre_tokenizer: Whitespace\nmodel: WordLevel\n{UNKNOWN}",

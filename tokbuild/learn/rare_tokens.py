@@ -11,14 +11,15 @@ from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import quoted
-from tokbuild.learn.layout import symbol_counts
+from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
 from tokbuild.learn.superwords import has_superwords, word_by_word
+from tokbuild.learn.unigram.viterbi import Integers, piece_uses
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.rules.method_rules import lets_words_through
 from tokbuild.recipe.training import SAMPLE_BYTES
-from tokbuild.schema.models import BPE, Unigram, affixes_of, ids_of
+from tokbuild.schema.models import BPE, AnyModel, Unigram, affixes_of, ids_of
 from tokbuild.schema.spelling import Spelling
 from tokbuild.schema.tokenizer_file import TokenizerFile
 from tokbuild.system.section import Section, Verbatim
@@ -133,18 +134,25 @@ def token_uses(file: TokenizerFile, counts: Counts) -> TokenUses:
 def _uses(file: TokenizerFile, counts: Counts) -> TokenUses:
     model, whole = file.model, counts(file)
     words = _shortened(whole) if isinstance(model, BPE | Unigram) else whole
-    encoded = segment(model, words, counts.threads)
+    uses, unknown = _known_uses(model, words, counts.threads)
     # What becomes of a character that has no token (bytes, or the unknown token) is the library's.
+    if len(unknown):
+        again = segment_texts(model, words.spelled(unknown), words.counts[unknown])
+        uses += symbol_counts(again, len(uses))
+    return TokenUses(uses // words.scale, is_estimate=words is not whole)
+
+
+def _known_uses(model: AnyModel, words: WordCounts, threads: int) -> tuple[Integers, Integers]:
+    """The uses by id, and the words left out because a character of theirs has no token."""
+    if isinstance(model, Unigram):
+        return piece_uses(model, Sequences.of(words, threads), words.byte_level)
+    encoded = segment(model, words, threads)
     places = np.flatnonzero(encoded.symbols < 0)
     unknown = np.unique(np.searchsorted(encoded.offsets, places, side="right") - 1)
     known_counts = words.counts.copy()
     known_counts[unknown] = 0
     size = max(ids_of(model).values(), default=0) + 1
-    uses = symbol_counts(encoded._replace(counts=known_counts), size, counts.threads)
-    if len(unknown):
-        again = segment_texts(model, words.spelled(unknown), words.counts[unknown])
-        uses += symbol_counts(again, size)
-    return TokenUses(uses // words.scale, is_estimate=words is not whole)
+    return symbol_counts(encoded._replace(counts=known_counts), size, threads), unknown
 
 
 def _shortened(words: WordCounts) -> WordCounts:
