@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from tokbuild import progress
 from tokbuild.count.lazy_counts import Counts
+from tokbuild.count.utf8 import Numbers
 from tokbuild.count.words import WordCounts
 from tokbuild.diagnostics import quoted
 from tokbuild.learn.layout import Sequences, symbol_counts
 from tokbuild.learn.methods import Learned
 from tokbuild.learn.segmenting import not_text, segment, segment_texts
 from tokbuild.learn.superwords import has_superwords, word_by_word
-from tokbuild.learn.unigram.viterbi import Integers, piece_uses
+from tokbuild.learn.unigram.viterbi import piece_uses
 from tokbuild.recipe.plan import Plan
 from tokbuild.recipe.rules.method_rules import lets_words_through
 from tokbuild.recipe.training import SAMPLE_BYTES
@@ -142,7 +143,7 @@ def _uses(file: TokenizerFile, counts: Counts) -> TokenUses:
     return TokenUses(uses // words.scale, is_estimate=words is not whole)
 
 
-def _known_uses(model: AnyModel, words: WordCounts, threads: int) -> tuple[Integers, Integers]:
+def _known_uses(model: AnyModel, words: WordCounts, threads: int) -> tuple[Numbers, Numbers]:
     """The uses by id, and the words left out because a character of theirs has no token."""
     if isinstance(model, Unigram):
         return piece_uses(model, Sequences.of(words, threads), words.byte_level)

@@ -20,7 +20,7 @@ _REMAPPED = [byte for byte in range(256) if byte not in _PRINTABLE]
 BYTE_CHARACTERS = "".join(
     chr(0x100 + _REMAPPED.index(byte) if byte in _REMAPPED else byte) for byte in range(256)
 )
-_BYTE_OF_CHARACTER = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
+BYTE_OF_CHARACTER = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)}
 _BYTE_OF_TOKEN = {token: bytes([byte]) for byte, token in enumerate(BYTE_TOKENS)}
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _SEPARATOR = "\x1e\0\x1f"  # no end of it is also its start, so it cannot overlap a neighbour
@@ -34,7 +34,7 @@ def spell_bytes(data: bytes) -> str:
 def unspell_bytes(token: str) -> bytes:
     """The reverse of `spell_bytes`. As in the decoder, any other token is its own text."""
     try:
-        return codecs.charmap_encode(token, "strict", _BYTE_OF_CHARACTER)[0]
+        return codecs.charmap_encode(token, "strict", BYTE_OF_CHARACTER)[0]
     except UnicodeEncodeError:
         return token.encode()
 
@@ -103,7 +103,7 @@ class Spelling:
                 [spell_bytes(token.encode()) if token in self.added else token for token in tokens]
             )
             with suppress(UnicodeEncodeError):
-                data = codecs.charmap_encode(joined, "strict", _BYTE_OF_CHARACTER)[0]
+                data = codecs.charmap_encode(joined, "strict", BYTE_OF_CHARACTER)[0]
                 if len(texts := show_bytes(data).split(_SEPARATOR)) == len(tokens):
                     return texts
         return list(map(self.readable, tokens))

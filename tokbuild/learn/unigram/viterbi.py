@@ -6,44 +6,44 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tokbuild.count.utf8 import Numbers
 from tokbuild.jit import helper, tight_kernel
 from tokbuild.learn.layout import Sequences
 from tokbuild.schema.models import Unigram
-from tokbuild.schema.spelling import BYTE_CHARACTERS
-
-Integers = NDArray[np.int64]
+from tokbuild.schema.spelling import BYTE_OF_CHARACTER
 
 
 class _Trie(NamedTuple):
     """Nodes in breadth-first order from the root, 0, so that siblings lie together, sorted."""
 
-    first_child: Integers
-    symbols: Integers
-    ids: Integers  # -1 where no piece ends
+    first_child: Numbers
+    symbols: Numbers
+    ids: Numbers  # -1 where no piece ends
 
 
 class _Paths(NamedTuple):
     """The best way to each position in a word: its score, and its last piece's start and id."""
 
     scores: NDArray[np.float64]
-    starts: Integers
-    ids: Integers
+    starts: Numbers
+    ids: Numbers
 
 
-def piece_uses(model: Unigram, words: Sequences, byte_level: bool) -> tuple[Integers, Integers]:
+def piece_uses(model: Unigram, words: Sequences, byte_level: bool) -> tuple[Numbers, Numbers]:
     """The uses by id, and the words left out because one of their characters is no piece."""
-    as_bytes = {ord(char): byte for byte, char in enumerate(BYTE_CHARACTERS)} if byte_level else {}
-    pieces = [
-        # On bytes, a piece with any other character never matches.
-        piece.translate(as_bytes) if not byte_level or as_bytes.keys() >= {*map(ord, piece)} else ""
-        for piece, _ in model.vocab
-    ]
+    pieces = [_as_bytes(piece) if byte_level else piece for piece, _ in model.vocab]
     scores = np.array([score for _, score in model.vocab], np.float64)
     size = int(np.diff(words.offsets).max(initial=0)) + 1
     paths = _Paths(np.zeros(size), np.zeros(size, np.int64), np.zeros(size, np.int64))
     uses, is_unknown = np.zeros(len(pieces), np.int64), np.zeros(len(words.counts), np.bool_)
     _count(words, _trie(pieces), scores, paths, uses, is_unknown)
     return uses, np.flatnonzero(is_unknown)
+
+
+def _as_bytes(piece: str) -> str:
+    """A character for each byte. Empty if it is not spelled in bytes, and so never matches."""
+    is_spelled = all(ord(char) in BYTE_OF_CHARACTER for char in piece)
+    return piece.translate(BYTE_OF_CHARACTER) if is_spelled else ""
 
 
 def _trie(pieces: Sequence[str]) -> _Trie:
@@ -78,7 +78,7 @@ def _count(
     trie: _Trie,
     scores: NDArray[np.float64],
     paths: _Paths,
-    uses: Integers,
+    uses: Numbers,
     is_unknown: NDArray[np.bool_],
 ) -> None:
     for word in range(len(words.counts)):
